@@ -1,0 +1,1 @@
+"""From a network and its evidence to the kernels' padded tensors."""

@@ -1,0 +1,1 @@
+"""Backends and shards: from tensors and settings to histograms."""

@@ -1,0 +1,25 @@
+"""The errors that users can cause. Each message names the cause and, where one exists, the cure."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """A file, name or option cannot be used. The command line exits with 2."""
+
+
+class ImpossibleEvidenceError(ValueError):
+    """The evidence is proved to have probability zero. The command line exits with 1."""
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    """`a, b, c`, cut short after `most` names."""
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """` Did you mean 'x'?` for the nearest known name, or nothing if none is near."""
+    folded = {option.casefold(): option for option in known}
+    near = difflib.get_close_matches(name.casefold(), folded, n=1)
+    return f" Did you mean {folded[near[0]]!r}?" if near else ""

@@ -1,0 +1,1 @@
+"""Settings, histograms and the estimates that follow from them."""
