@@ -1,0 +1,154 @@
+"""BIF, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
+
+import math
+import re
+from array import array
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgs_jit.formats.bif_syntax import (
+    Probability,
+    Statement,
+    one_name,
+    scan,
+    split_names,
+    strip_comments,
+)
+from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt
+from sgs_jit.model import validate
+from sgs_jit.model.errors import InputError, listing, suggestion
+from sgs_jit.model.network import Network, Table
+
+SIGNATURE = re.compile(r"\s*+(?://|/\*|(?:network|variable|probability)\b)", re.IGNORECASE)
+_BAR = re.compile(r'((?:[^"|]++|"[^"]*+")*)\|(.*)', re.DOTALL)
+
+
+def read(text: str) -> Network:
+    text = strip_comments(text)
+    variables, blocks = scan(text)
+    names = [variable.name for variable in variables]
+    states = [variable.states for variable in variables]
+    validate.check_nodes(names, states)
+    reader = _TableReader(text, names, states)
+    scopes = [reader.scope(block) for block in blocks]
+    validate.check_scopes(names, states, scopes, directed=True)
+    tables = [
+        Table(scope, reader.values(block, scope))
+        for block, scope in zip(blocks, scopes, strict=True)
+    ]
+    return validate.bayesian_network(names, states, tables)
+
+
+class _TableReader:
+    """Turns `probability` blocks into tables, given the declared nodes."""
+
+    def __init__(self, text: str, names: list[str], states: list[tuple[str, ...]]) -> None:
+        self.text, self.names, self.states = text, names, states
+        self.nodes = {name: node for node, name in enumerate(names)}
+        indices = {own: {state: at for at, state in enumerate(own)} for own in set(states)}
+        self.indices = [indices[own] for own in states]
+
+    def scope(self, block: Probability) -> tuple[int, ...]:
+        if bar := _BAR.match(block.header):
+            listed = [one_name(bar[1]), *self._node_names(bar[2])]
+        else:
+            listed = self._node_names(block.header) or [""]
+        for position, name in enumerate(listed):
+            if name not in self.nodes:
+                role = f"the parent {name!r} of {listed[0]!r}" if position else f"node {name!r}"
+                hint = suggestion(name, self.names) or " Add a 'variable' block for it."
+                raise error_at(self.text, block.offset, f"{role} is not declared.{hint}")
+        return tuple([self.nodes[name] for name in (*listed[1:], listed[0])])
+
+    def values(self, block: Probability, scope: tuple[int, ...]) -> NDArray[np.float64]:
+        shape = [len(self.states[node]) for node in scope]
+        width, height = shape[-1], math.prod(shape[:-1])
+        numbers, default = array("d"), array("d")
+        rows: dict[int, None] = {}  # in the order of `numbers`
+        for statement in block.statements:
+            if statement.word == "table":
+                if len(block.statements) > 1:
+                    message = "has other rows beside 'table'. Keep one or the other."
+                    raise self._error(statement.offset, scope, message)
+                self._append(numbers, statement, scope, width * height)
+                child_first = np.frombuffer(numbers).reshape(width, height)
+                return np.ascontiguousarray(child_first.T).reshape(shape)
+            if statement.word == "default":
+                if default:
+                    raise self._error(statement.offset, scope, "has two defaults. Remove one.")
+                self._append(default, statement, scope, width)
+                continue
+            row = self._row(statement, scope)
+            if row in rows:
+                key = validate.row_key(self.states, scope[:-1], row)
+                raise self._error(statement.offset, scope, f"has two rows for {key}. Remove one.")
+            rows[row] = None
+            self._append(numbers, statement, scope, width)
+        if len(rows) < height and (block.noisy_max or not default):
+            raise self._gap_error(block, scope, rows)
+        values = np.empty((height, width))
+        if default:
+            values[:] = default
+        values[list(rows)] = np.frombuffer(numbers).reshape(-1, width)
+        return values.reshape(shape)
+
+    def _node_names(self, text: str) -> list[str]:
+        whole = one_name(text)  # a bare name may hold spaces
+        return [whole] if whole in self.nodes else split_names(text)
+
+    def _row(self, statement: Statement, scope: tuple[int, ...]) -> int:
+        """The position of a keyed row, the last parent changing fastest."""
+        text = statement.key or ""
+        key = [one_name(text)] if len(scope) == 2 else split_names(text)
+        if len(key) != len(scope) - 1:
+            parents = listing([self.names[node] for node in scope[:-1]]) or "there are none"
+            message = f"has the row key {excerpt(text)}. Give a state of each parent ({parents})."
+            raise self._error(statement.offset, scope, message)
+        row = 0
+        for parent, state in zip(scope, key, strict=False):
+            indices = self.indices[parent]
+            if state not in indices:
+                message = (
+                    f"has a row for {excerpt(state)}, which is not a state of "
+                    f"{self.names[parent]!r}.{suggestion(state, indices)} "
+                    f"Its states are {listing(self.states[parent])}."
+                )
+                raise self._error(statement.offset, scope, message)
+            row = row * len(indices) + indices[state]
+        return row
+
+    def _append(
+        self, numbers: "array[float]", statement: Statement, scope: tuple[int, ...], count: int
+    ) -> None:
+        before = len(numbers)
+        try:
+            append_numbers(numbers, statement.numbers.replace(",", " "))
+        except NotANumberError as error:
+            message = f"cannot be read: {error}. Correct it, or add a missing ';' before it."
+            raise self._error(statement.offset + error.offset, scope, message) from None
+        if (found := len(numbers) - before) != count:
+            message = (
+                f"has {found:,} numbers here where {count:,} are needed. "
+                "Check the count, and that decimals are written with a point."
+            )
+            raise self._error(statement.offset, scope, message)
+
+    def _gap_error(
+        self, block: Probability, scope: tuple[int, ...], rows: dict[int, None]
+    ) -> InputError:
+        if block.noisy_max:
+            message = (
+                "is a noisy-MAX ('property function max'), and BIF does not say how its rows "
+                "combine. Save the network with the full table."
+            )
+        elif not rows:
+            message = "has no numbers. Add its rows."
+        else:
+            missing = next(row for row in range(len(rows) + 1) if row not in rows)
+            key = validate.row_key(self.states, scope[:-1], missing)
+            message = f"has no row for {key}. Add it, or a 'default' row."
+        return self._error(block.offset, scope, message)
+
+    def _error(self, offset: int, scope: tuple[int, ...], message: str) -> InputError:
+        return error_at(self.text, offset, f"the table of node {self.names[scope[-1]]!r} {message}")

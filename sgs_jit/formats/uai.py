@@ -1,0 +1,117 @@
+"""The UAI competitions' format, BAYES and MARKOV. Nodes and states are named by their indices."""
+
+import math
+import re
+from array import array
+
+import numpy as np
+
+from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt, word_offset
+from sgs_jit.model import limits, validate
+from sgs_jit.model.errors import InputError
+from sgs_jit.model.network import Network, Table
+
+SIGNATURE = re.compile(r"(?:\s++|#[^\n]*+)*(BAYES|MARKOV)\b", re.IGNORECASE)
+_COMMENT = re.compile(r"#[^\n]*+")
+
+
+def read(text: str) -> Network:
+    commented = "#" in text
+    if commented:
+        text = _COMMENT.sub("", text)
+    kind = SIGNATURE.match(text)
+    if not kind:
+        message = f"a UAI file starts with BAYES or MARKOV, not {excerpt(text)}. Check its format."
+        raise error_at(text, word_offset(text, 0), message)
+    directed = kind[1].upper() == "BAYES"
+    numbers = _Numbers(text[: kind.start(1)] + text[kind.end(1) :])
+
+    (node_count,) = numbers.whole(1, "the number of nodes")
+    limits.check_node_count(node_count)
+    sizes = numbers.whole(node_count, "the numbers of states")
+    names = list(map(str, range(node_count)))
+    validate.check_sizes(names, sizes)
+    labels = tuple(map(str, range(max(sizes))))
+    by_size = {size: labels[:size] for size in set(sizes)}
+    states = [by_size[size] for size in sizes]
+
+    scopes = _read_scopes(numbers, node_count)
+    validate.check_scopes(names, states, scopes, directed=directed)
+    if commented and any(len(scope) > 1 + directed for scope in scopes):
+        raise InputError(
+            "the file has '#' comments, as pyAgrum writes, and pyAgrum's tables are not in UAI's "
+            "order. Save the network as BIF; or, if the last node of each scope does change "
+            "fastest, remove the comments."
+        )
+    tables = _read_tables(numbers, scopes, sizes)
+    if directed:
+        return validate.bayesian_network(names, states, tables, check_rows=False)
+    return validate.markov_network(names, states, tables)
+
+
+class _Numbers:
+    """All the numbers of a file, and a cursor."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.values, self.at = text, array("d"), 0
+        try:
+            append_numbers(self.values, text)
+        except NotANumberError as error:
+            raise error_at(text, error.offset, f"{error}. Correct or remove it.") from None
+
+    def skip(self, count: int, what: str) -> int:
+        """Pass `count` numbers, and return the index of the first."""
+        start, self.at = self.at, self.at + count
+        if self.at > len(self.values):
+            message = f"the file ends inside {what}. It seems to be cut off: get a whole copy."
+            raise self.error(len(self.values), message)
+        return start
+
+    def whole(self, count: int, what: str) -> list[int]:
+        start = self.skip(count, what)
+        values = self.values[start : self.at]
+        for index, value in enumerate(values, start):
+            if value < 0 or not value.is_integer():
+                message = f"found {value:g} in {what}, where a whole number belongs. Check the "
+                raise self.error(index, message + "counts up to here.")
+        return list(map(int, values))
+
+    def error(self, index: int, message: str) -> InputError:
+        return error_at(self.text, word_offset(self.text, index), message)
+
+
+def _read_scopes(numbers: _Numbers, node_count: int) -> list[tuple[int, ...]]:
+    (count,) = numbers.whole(1, "the number of tables")
+    limits.check_limit("the network", count, "tables", limits.MAX_TABLES, "Use a smaller network.")
+    scopes = []
+    for table in range(count):
+        what = f"the scope of table {table}"
+        (length,) = numbers.whole(1, what)
+        limits.check_limit(what, length, "nodes", limits.MAX_SCOPE, "Give it fewer nodes.")
+        scope = tuple(numbers.whole(length, what))
+        if scope and max(scope) >= node_count:
+            message = f"{what} has node {max(scope)}. Number the nodes from 0 to {node_count - 1}."
+            raise numbers.error(numbers.at - 1, message)
+        scopes.append(scope)
+    return scopes
+
+
+def _read_tables(numbers: _Numbers, scopes: list[tuple[int, ...]], sizes: list[int]) -> list[Table]:
+    entries = np.frombuffer(numbers.values)
+    tables = []
+    for table, scope in enumerate(scopes):
+        shape = [sizes[node] for node in scope]
+        size, what = math.prod(shape), f"table {table}"
+        declared = numbers.values[numbers.skip(1, what)]
+        if declared != size:
+            raise numbers.error(
+                numbers.at - 1,
+                f"{what} declares {declared:.15g} entries where its scope needs {size}. "
+                "Check the count, and the length of the table before it.",
+            )
+        start = numbers.skip(size, what)
+        tables.append(Table(scope, entries[start : numbers.at].reshape(shape)))
+    if numbers.at < len(entries):
+        message = "numbers follow the last table. Remove them, or correct the counts."
+        raise numbers.error(numbers.at, message)
+    return tables

@@ -1,0 +1,56 @@
+"""The largest input accepted. Readers and generators check sizes here before they allocate."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from sgs_jit.model.errors import InputError
+
+MAX_FILE_BYTES = 2**28  # after decompression
+MAX_NODES = 2_000_000
+MAX_TABLES = 4_000_000
+MAX_STATES = 65_535
+MAX_TOTAL_STATES = 2**24
+MAX_SCOPE = 32  # NumPy allows 64 axes, and elimination needs room to add some
+MAX_TABLE_ENTRIES = 2**26
+MAX_TOTAL_ENTRIES = 2**27  # a shared table counts once for each use
+MAX_CLAUSE_LITERALS = 20
+MAX_ENTRY = 1e200  # leaves room to add entries in float64
+
+
+def check_limit(subject: str, count: int, unit: str, limit: int, remedy: str) -> None:
+    if count > limit:
+        shown = f"{count:,}" if count < 10**15 else f"about 10^{math.log10(count):.0f}"
+        raise InputError(f"{subject} has {shown} {unit}, and the limit is {limit:,}. {remedy}")
+
+
+def check_node_count(count: int) -> None:
+    check_limit("the network", count, "nodes", MAX_NODES, "Use a smaller network.")
+
+
+def check_state_count(subject: str, count: int) -> None:
+    check_limit(subject, count, "states", MAX_STATES, "Use fewer states.")
+
+
+def check_total_states(count: int) -> None:
+    check_limit("the network", count, "states in all", MAX_TOTAL_STATES, "Use fewer states.")
+
+
+def check_total_entries(count: int) -> None:
+    remedy = "Use fewer or smaller tables."
+    check_limit("the network", count, "table entries in all", MAX_TOTAL_ENTRIES, remedy)
+
+
+def check_shape(subject: str, shape: Sequence[int]) -> None:
+    remedy = "Give it fewer nodes or states."
+    check_limit(subject, len(shape), "nodes in its scope", MAX_SCOPE, remedy)
+    check_limit(subject, math.prod(shape), "entries", MAX_TABLE_ENTRIES, remedy)
+
+
+def check_shapes(shapes: Iterable[Sequence[int]], subject: Callable[[int], str]) -> None:
+    """Check all of a network's tables. `subject` words a table's position for the message."""
+    total = 0
+    for position, shape in enumerate(shapes):
+        if len(shape) > MAX_SCOPE or (size := math.prod(shape)) > MAX_TABLE_ENTRIES:
+            check_shape(subject(position), shape)
+        total += size
+    check_total_entries(total)

@@ -1,0 +1,188 @@
+"""The checks that every network from a file passes, whatever its format.
+
+A reader calls `check_nodes`, then `check_scopes` before it allocates any table, and ends with
+`bayesian_network` or `markov_network`. Messages name the node; the loader adds the file.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgs_jit.model import limits
+from sgs_jit.model.errors import InputError, listing
+from sgs_jit.model.network import Network, Table
+
+ROW_TOLERANCE = 0.01
+_BATCH_ENTRIES = 2**16
+
+States = Sequence[tuple[str, ...]]
+Item = TypeVar("Item", bound=Hashable)
+
+
+def first_repeat(items: Iterable[Item]) -> Item | None:
+    seen: set[Item] = set()
+    for item in items:
+        if item in seen:
+            return item
+        seen.add(item)
+    return None
+
+
+def check_sizes(names: Sequence[str], sizes: Sequence[int]) -> None:
+    """Check the number of nodes, and of each node's states."""
+    if not names:
+        raise InputError("the network has no nodes. Declare at least one.")
+    limits.check_node_count(len(names))
+    if min(sizes) < 1:
+        raise InputError(f"node {names[sizes.index(0)]!r} has no states. Give it at least one.")
+    most = max(sizes)
+    limits.check_state_count(f"node {names[sizes.index(most)]!r}", most)
+    limits.check_total_states(sum(sizes))
+
+
+def check_nodes(names: Sequence[str], states: States) -> None:
+    check_sizes(names, [len(own) for own in states])
+    if (name := first_repeat(names)) is not None:
+        raise InputError(f"node {name!r} is declared twice. Rename or remove one of them.")
+    for name, own in zip(names, states, strict=True):
+        if len(set(own)) < len(own):
+            raise InputError(
+                f"node {name!r} lists the state {first_repeat(own)!r} twice. Rename one of them."
+            )
+
+
+def check_scopes(
+    names: Sequence[str], states: States, scopes: Sequence[tuple[int, ...]], *, directed: bool
+) -> None:
+    """Check the tables' scopes and sizes; if directed, also one table a node and no cycle."""
+    if directed:
+        _check_one_table_each(names, scopes)
+    subject = _table_subject(names, scopes, directed)
+    for position, scope in enumerate(scopes):
+        if len(set(scope)) < len(scope):
+            name = first_repeat(names[node] for node in scope)
+            raise InputError(f"{subject(position)} lists node {name!r} twice. Remove one.")
+    limits.check_shapes(([len(states[node]) for node in scope] for scope in scopes), subject)
+    if directed:
+        parents = {scope[-1]: scope[:-1] for scope in scopes}
+        if cycle := _find_cycle(parents):
+            arcs = " -> ".join(names[node] for node in cycle[:50])
+            rest = f" -> ({len(cycle) - 50:,} more)" if len(cycle) > 50 else ""
+            raise InputError(
+                f"the arcs form a cycle: {arcs}{rest} -> {names[cycle[0]]}. Remove one of them."
+            )
+
+
+def bayesian_network(
+    names: Sequence[str], states: States, tables: Sequence[Table], *, check_rows: bool = True
+) -> Network:
+    """The network of tables in any order, whose scopes have passed `check_scopes`."""
+    ordered = tuple(sorted(tables, key=lambda table: table.scope[-1]))
+    network = Network(tuple(names), tuple(states), ordered, directed=True)
+    _check_values(network, check_rows)
+    return network
+
+
+def markov_network(names: Sequence[str], states: States, tables: Sequence[Table]) -> Network:
+    """The network of tables whose scopes have passed `check_scopes`."""
+    network = Network(tuple(names), tuple(states), tuple(tables), directed=False)
+    _check_values(network, check_rows=False)
+    return network
+
+
+def row_key(states: States, nodes: Sequence[int], row: int) -> str:
+    """`(a1, b0)`: the states of `nodes` at a flat position, the last node changing fastest."""
+    key = []
+    for node in reversed(nodes):
+        row, state = divmod(row, len(states[node]))
+        key.append(states[node][state])
+    return f"({', '.join(reversed(key))})"
+
+
+def _table_subject(
+    names: Sequence[str], scopes: Sequence[tuple[int, ...]], directed: bool
+) -> Callable[[int], str]:
+    if directed:
+        return lambda position: f"the table of node {names[scopes[position][-1]]!r}"
+    return lambda position: f"table {position} (counting from 0)"
+
+
+def _check_one_table_each(names: Sequence[str], scopes: Sequence[tuple[int, ...]]) -> None:
+    if not all(scopes):
+        raise InputError("a table belongs to no node. Remove it, or give it a node.")
+    children = [scope[-1] for scope in scopes]
+    if (child := first_repeat(children)) is not None:
+        raise InputError(f"node {names[child]!r} has two tables. Remove one of them.")
+    if len(children) < len(names):
+        bare = [repr(names[node]) for node in sorted(set(range(len(names))) - set(children))]
+        raise InputError(
+            f"there is no table for node {listing(bare)}. Add one, or check that the file is whole."
+        )
+
+
+def _find_cycle(parents: dict[int, tuple[int, ...]]) -> list[int]:
+    """The nodes of one cycle, each a parent of the next; empty if there is none."""
+    children = [0] * len(parents)
+    for own in parents.values():
+        for parent in own:
+            children[parent] += 1
+    peeled = [node for node, count in enumerate(children) if not count]
+    for node in peeled:
+        for parent in parents[node]:
+            children[parent] -= 1
+            if not children[parent]:
+                peeled.append(parent)
+    if len(peeled) == len(parents):
+        return []
+    # Every node left has a child that is left, so following them must come round.
+    child = {parent: node for node, own in parents.items() if children[node] for parent in own}
+    path: dict[int, int] = {}
+    node = min(child)
+    while node not in path:
+        path[node] = len(path)
+        node = child[node]
+    return list(path)[path[node] :]
+
+
+def _batches(tables: Sequence[Table]) -> Iterator[tuple[list[int], NDArray[np.float64]]]:
+    """Positions of tables of one shape, and their values stacked: NumPy calls cost microseconds."""
+    by_shape: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for position, table in enumerate(tables):
+        by_shape[table.values.shape].append(position)
+    for positions in by_shape.values():
+        step = max(1, _BATCH_ENTRIES // tables[positions[0]].values.size)
+        for start in range(0, len(positions), step):
+            batch = positions[start : start + step]
+            values = [tables[position].values for position in batch]
+            yield batch, values[0][None] if len(batch) == 1 else np.array(values)
+
+
+def _check_values(network: Network, check_rows: bool) -> None:
+    scopes = [table.scope for table in network.tables]
+    subject = _table_subject(network.names, scopes, network.directed)
+    for batch, values in _batches(network.tables):
+        if not (values.min() >= 0 and values.max() <= limits.MAX_ENTRY):
+            wrong = int(np.argmin((values >= 0) & (values <= limits.MAX_ENTRY)))
+            which, entry = divmod(wrong, values.size // len(batch))
+            value = values.item(wrong)
+            raise InputError(
+                f"{subject(batch[which])} has the {'negative ' * (value < 0)}entry {value:g} at "
+                f"{row_key(network.states, scopes[batch[which]], entry)}. "
+                f"Entries must be numbers from 0 to {limits.MAX_ENTRY:g}."
+            )
+        if not check_rows:
+            continue
+        sums = values.sum(axis=-1)
+        off = np.abs(sums - 1) > ROW_TOLERANCE + 1e-12  # 0.33 three times is within
+        if off.any():
+            wrong = int(np.argmax(off))
+            which, row = divmod(wrong, sums.size // len(batch))
+            parents = scopes[batch[which]][:-1]
+            place = f"row {row_key(network.states, parents, row)} of " if parents else ""
+            raise InputError(
+                f"{place}{subject(batch[which])} sums to {sums.item(wrong):.6g}. "
+                f"Correct its probabilities so that they sum to 1 within {ROW_TOLERANCE}."
+            )
