@@ -3,6 +3,8 @@
 import math
 import re
 from array import array
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +17,13 @@ from sgs_jit.formats.bif_syntax import (
     split_names,
     strip_comments,
 )
-from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt
+from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt, number_rows
 from sgs_jit.model import validate
 from sgs_jit.model.errors import InputError, listing, suggestion
 from sgs_jit.model.network import Network, Table
 
 SIGNATURE = re.compile(r"\s*+(?://|/\*|(?:network|variable|probability)\b)", re.IGNORECASE)
+_BARE = re.compile(r"[\w.+<>=-]+")
 _BAR = re.compile(r'((?:[^"|]++|"[^"]*+")*)\|(.*)', re.DOTALL)
 
 
@@ -152,3 +155,32 @@ class _TableReader:
 
     def _error(self, offset: int, scope: tuple[int, ...], message: str) -> InputError:
         return error_at(self.text, offset, f"the table of node {self.names[scope[-1]]!r} {message}")
+
+
+def write(network: Network) -> Iterator[str]:
+    """Keyed rows, which every tool reads alike. Names are quoted only where they must be."""
+    if not network.directed:
+        raise InputError("BIF cannot hold a Markov network. Write it as .uai.")
+    try:
+        validate.check_values(network, check_rows=True)
+    except InputError as error:
+        raise InputError(f"{error} Or write it as .uai, which allows any sum.") from None
+    names = [_quote(name) for name in network.names]
+    quoted = {own: [_quote(state) for state in own] for own in set(network.states)}
+    states = [quoted[own] for own in network.states]
+    yield "network unknown {\n}\n"
+    for name, own in zip(names, states, strict=True):
+        yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}\n"
+    for (*parents, child), values in network.tables:
+        given = " | " + ", ".join(names[parent] for parent in parents) if parents else ""
+        yield f"probability ( {names[child]}{given} ) {{\n"
+        keys = product(*(states[parent] for parent in parents))
+        for key, row in zip(keys, number_rows(values, ", "), strict=True):
+            yield f"  ({', '.join(key)}) {row};\n" if parents else f"  table {row};\n"
+        yield "}\n"
+
+
+def _quote(name: str) -> str:
+    if '"' in name or "\n" in name:
+        raise InputError(f"BIF cannot hold the name {name!r}. Rename it, or write .uai.")
+    return name if _BARE.fullmatch(name) else f'"{name}"'

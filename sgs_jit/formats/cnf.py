@@ -1,10 +1,11 @@
 """DIMACS CNF."""
 
 import re
+from collections.abc import Iterator
 
 from sgs_jit.formats.tokens import error_at, excerpt, word_offset
 from sgs_jit.model import limits
-from sgs_jit.model.formula import formula_network
+from sgs_jit.model.formula import formula_network, network_formula
 from sgs_jit.model.network import Network
 
 SIGNATURE = re.compile(r"(?:\s++|c[^\n]*+)*p\s++cnf\b")
@@ -48,3 +49,10 @@ def read(text: str) -> Network:
         )
         raise error_at(text, len(text.rstrip()), message)
     return formula_network(variables, clauses)
+
+
+def write(network: Network) -> Iterator[str]:
+    variables, clauses = network_formula(network)
+    yield f"p cnf {variables} {len(clauses)}\n"
+    for clause in clauses:
+        yield " ".join(map(str, (*clause, 0))) + "\n"

@@ -6,6 +6,7 @@ import re
 from sgs_jit.formats.tokens import error_at, excerpt
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.evidence import Observations
+from sgs_jit.model.network import Evidence, Network
 
 _JSON_FORM = 'Write one object, {"NODE": "STATE", ...}.'
 _NOT_AN_INDEX = re.compile(r"(?<!\S)(?![0-9]{1,18}(?!\S))\S+")
@@ -56,3 +57,14 @@ def _read_evid(text: str) -> list[tuple[int, int]]:
             f"{len(numbers) - 1:,}. Give one sample: a count, then each node and its state."
         )
     return list(zip(numbers[1::2], numbers[2::2], strict=True))
+
+
+def write_json(network: Network) -> str:
+    pairs = sorted(network.evidence.items())
+    named = {network.names[node]: network.states[node][state] for node, state in pairs}
+    return json.dumps(named, ensure_ascii=False, indent=1) + "\n"
+
+
+def write_evid(evidence: Evidence) -> str:
+    pairs = (f" {node} {state}" for node, state in sorted(evidence.items()))
+    return f"{len(evidence)}{''.join(pairs)}\n"

@@ -3,10 +3,11 @@
 import codecs
 import gzip
 import lzma
+import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BufferedIOBase
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from io import BufferedIOBase, BufferedWriter
 from pathlib import Path
 
 from sgs_jit.model import limits
@@ -66,12 +67,16 @@ def _read_bounded(file: BufferedIOBase) -> bytes:
     while chunk := file.read(_CHUNK_BYTES):
         chunks.append(chunk)
         size += len(chunk)
-        if size > limits.MAX_FILE_BYTES:
-            raise InputError(
-                f"the file holds more than the limit of {limits.MAX_FILE_BYTES >> 20} MiB of "
-                "text. Use a smaller one."
-            )
+        _check_size(size)
     return b"".join(chunks)
+
+
+def _check_size(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise InputError(
+            f"the text is longer than the limit of {limits.MAX_FILE_BYTES >> 20} MiB. "
+            "Use a smaller network."
+        )
 
 
 def _decode(data: bytes) -> str:
@@ -80,3 +85,50 @@ def _decode(data: bytes) -> str:
         return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+
+
+def check_writable(path: Path, *, overwrite: bool) -> None:
+    if os.path.isdir(path):
+        raise InputError(f"{path}: this is a directory. Choose another name.")
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(
+            f"{path}: the file exists. Choose another name, or replace it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+
+
+def write_texts(texts: Mapping[Path, Iterable[str]], *, overwrite: bool) -> None:
+    """Write each text under a temporary name, and move them into place once all are whole."""
+    for path in texts:
+        check_writable(path, overwrite=overwrite)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+            with blaming(path), draft.open("xb") as file:
+                drafts[path] = draft
+                _write_bounded(file, path.suffix.lower(), text)
+        for path, draft in drafts.items():
+            check_writable(path, overwrite=overwrite)  # again, since writing takes a while
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path}: the file cannot be written ({error.strerror}). "
+            "Check that its folder exists, is writable and has room."
+        ) from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _write_bounded(file: BufferedWriter, suffix: str, text: Iterable[str]) -> None:
+    with ExitStack() as stack:
+        sink: BufferedIOBase = file
+        if suffix == ".gz":  # no name and no time, so that equal networks give equal files
+            sink = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        elif suffix == ".xz":
+            sink = stack.enter_context(lzma.LZMAFile(file, "wb", preset=3))
+        size = 0
+        for piece in text:
+            size += sink.write(piece.encode())
+            _check_size(size)

@@ -9,16 +9,17 @@ from typing import Any
 from sgs_jit.formats import bif, cnf, uai
 from sgs_jit.formats import evidence as evidence_file
 from sgs_jit.formats.files import blaming, extension, read_text
-from sgs_jit.model.errors import InputError
+from sgs_jit.model import spec
+from sgs_jit.model.errors import InputError, suggestion
 from sgs_jit.model.evidence import Observations
-from sgs_jit.model.examples import example
+from sgs_jit.model.examples import EXAMPLES
 from sgs_jit.model.network import Network
 
 NetworkSource = str | os.PathLike[str] | Network
 EvidenceItem = str | os.PathLike[str] | Mapping[Any, Any]
 EvidenceSource = EvidenceItem | Iterable[EvidenceItem] | None
 
-# Each module has `read(text)`, and a `SIGNATURE` that matches the start of its files.
+# Each module has `read(text)`, `write(network)` and a `SIGNATURE` that matches its files' start.
 FORMATS = {".bif": bif, ".uai": uai, ".cnf": cnf}
 
 
@@ -30,10 +31,18 @@ def load_network(source: NetworkSource) -> Network:
         raise InputError(f"{source!r} is not a network. Name a file, a generator or example:asia.")
     name = os.fspath(source)
     with blaming(name):
-        if isinstance(source, str) and name.startswith("example:"):
-            network = example(name.removeprefix("example:"))
+        path = os.path.expanduser(name)
+        # A file wins over a bare `random` or `bpart`, but never over a whole spec.
+        if (
+            isinstance(source, str)
+            and spec.is_spec(name)
+            and (":" in name or not os.path.isfile(path))
+        ):
+            network = spec.build(name)
+        elif not os.path.exists(path) and (hint := _spec_hint(name)):
+            raise InputError(f"there is no such file or generator.{hint}")
         else:
-            network = _read_network(Path(os.path.expanduser(name)))
+            network = _read_network(Path(path))
     for table in network.tables:
         table.values.setflags(write=False)
     return replace(network, source=name)
@@ -51,6 +60,14 @@ def load_evidence(network: Network, evidence: EvidenceSource) -> dict[int, int]:
         for item in items:
             _observe(observations, item)
     return dict(sorted(observations.evidence.items()))
+
+
+def _spec_hint(name: str) -> str:
+    """Advice for a missing file that looks like a misspelt generator or example."""
+    kind, colon, _ = name.partition(":")
+    if colon and kind.isalpha() and len(kind) > 1:  # one letter is a Windows drive
+        return f"{suggestion(kind, spec.KINDS)} A spec starts with {':, '.join(spec.KINDS)}:."
+    return f" Did you mean 'example:{name}'?" if name in EXAMPLES else ""
 
 
 def _read_network(path: Path) -> Network:

@@ -1,13 +1,16 @@
-"""Numbers in text, read in bulk. Lines are counted only once there is an error to report."""
+"""Numbers in text, handled in bulk. Lines are counted only once there is an error to report."""
 
 import re
 from array import array
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sgs_jit.model.errors import InputError
 
-_CHUNK = 2**20  # characters split at a time, which bounds the list of words
+_CHUNK = 2**20  # characters or numbers at a time, which bounds the lists of Python objects
 _SPACE = re.compile(r"\s")
 _WORD = re.compile(r"\S+")
 
@@ -65,3 +68,12 @@ def _is_number(word: str) -> bool:
     except ValueError:
         return False
     return "_" not in word
+
+
+def number_rows(values: NDArray[np.float64], separator: str) -> Iterator[str]:
+    """The text of each run along the last axis. `repr` reads back to the same float64."""
+    rows = values.reshape(-1, values.shape[-1] if values.ndim else 1)
+    step = max(1, _CHUNK // rows.shape[1])
+    for start in range(0, len(rows), step):
+        for row in rows[start : start + step].tolist():
+            yield separator.join(map(repr, row))

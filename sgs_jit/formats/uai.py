@@ -3,10 +3,18 @@
 import math
 import re
 from array import array
+from collections.abc import Iterator
 
 import numpy as np
 
-from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt, word_offset
+from sgs_jit.formats.tokens import (
+    NotANumberError,
+    append_numbers,
+    error_at,
+    excerpt,
+    number_rows,
+    word_offset,
+)
 from sgs_jit.model import limits, validate
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.network import Network, Table
@@ -115,3 +123,15 @@ def _read_tables(numbers: _Numbers, scopes: list[tuple[int, ...]], sizes: list[i
         message = "numbers follow the last table. Remove them, or correct the counts."
         raise numbers.error(numbers.at, message)
     return tables
+
+
+def write(network: Network) -> Iterator[str]:
+    yield f"{'BAYES' if network.directed else 'MARKOV'}\n{len(network.names)}\n"
+    yield " ".join(str(len(states)) for states in network.states)
+    yield f"\n{len(network.tables)}\n"
+    for scope, _ in network.tables:
+        yield " ".join(map(str, (len(scope), *scope))) + "\n"
+    for _, values in network.tables:
+        yield f"\n{values.size}\n"
+        for row in number_rows(values, " "):
+            yield f" {row}\n"

@@ -32,12 +32,14 @@ def check_state_count(subject: str, count: int) -> None:
 
 
 def check_total_states(count: int) -> None:
-    check_limit("the network", count, "states in all", MAX_TOTAL_STATES, "Use fewer states.")
+    check_limit(
+        "the network", count, "or more states in all", MAX_TOTAL_STATES, "Use fewer states."
+    )
 
 
 def check_total_entries(count: int) -> None:
     remedy = "Use fewer or smaller tables."
-    check_limit("the network", count, "table entries in all", MAX_TOTAL_ENTRIES, remedy)
+    check_limit("the network", count, "or more table entries", MAX_TOTAL_ENTRIES, remedy)
 
 
 def check_shape(subject: str, shape: Sequence[int]) -> None:

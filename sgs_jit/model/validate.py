@@ -82,14 +82,14 @@ def bayesian_network(
     """The network of tables in any order, whose scopes have passed `check_scopes`."""
     ordered = tuple(sorted(tables, key=lambda table: table.scope[-1]))
     network = Network(tuple(names), tuple(states), ordered, directed=True)
-    _check_values(network, check_rows)
+    check_values(network, check_rows=check_rows)
     return network
 
 
 def markov_network(names: Sequence[str], states: States, tables: Sequence[Table]) -> Network:
     """The network of tables whose scopes have passed `check_scopes`."""
     network = Network(tuple(names), tuple(states), tuple(tables), directed=False)
-    _check_values(network, check_rows=False)
+    check_values(network, check_rows=False)
     return network
 
 
@@ -160,7 +160,8 @@ def _batches(tables: Sequence[Table]) -> Iterator[tuple[list[int], NDArray[np.fl
             yield batch, values[0][None] if len(batch) == 1 else np.array(values)
 
 
-def _check_values(network: Network, check_rows: bool) -> None:
+def check_values(network: Network, *, check_rows: bool) -> None:
+    """Check the range of every entry and, if asked, the sum of every row."""
     scopes = [table.scope for table in network.tables]
     subject = _table_subject(network.names, scopes, network.directed)
     for batch, values in _batches(network.tables):
