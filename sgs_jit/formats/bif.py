@@ -3,7 +3,8 @@
 import math
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -17,12 +18,13 @@ from sgs_jit.formats.bif_syntax import (
     split_names,
     strip_comments,
 )
-from sgs_jit.formats.tokens import NotANumberError, append_numbers, error_at, excerpt, number_rows
+from sgs_jit.formats.tokens import NotANumberError, error_at, excerpt, number_rows, parse_numbers
 from sgs_jit.model import validate
 from sgs_jit.model.errors import InputError, listing, suggestion
 from sgs_jit.model.network import Network, Table
 
 SIGNATURE = re.compile(r"\s*+(?://|/\*|(?:network|variable|probability)\b)", re.IGNORECASE)
+_CACHED_ROWS = 4096
 _BARE = re.compile(r"[\w.+<>=-]+")
 _BAR = re.compile(r'((?:[^"|]++|"[^"]*+")*)\|(.*)', re.DOTALL)
 
@@ -51,6 +53,9 @@ class _TableReader:
         self.nodes = {name: node for node, name in enumerate(names)}
         indices = {own: {state: at for at, state in enumerate(own)} for own in set(states)}
         self.indices = [indices[own] for own in states]
+        # Real tables repeat their keys and their rows. Nothing writes to what these return.
+        self.split_key = lru_cache(_CACHED_ROWS)(split_names)
+        self.parse_row = lru_cache(_CACHED_ROWS)(lambda row: parse_numbers(row.replace(",", " ")))
 
     def scope(self, block: Probability) -> tuple[int, ...]:
         if bar := _BAR.match(block.header):
@@ -67,78 +72,78 @@ class _TableReader:
     def values(self, block: Probability, scope: tuple[int, ...]) -> NDArray[np.float64]:
         shape = [len(self.states[node]) for node in scope]
         width, height = shape[-1], math.prod(shape[:-1])
-        numbers, default = array("d"), array("d")
-        rows: dict[int, None] = {}  # in the order of `numbers`
+        parents = [self.indices[node] for node in scope[:-1]]
+        default = None
+        rows: dict[int, array[float]] = {}  # by position, the last parent changing fastest
         for statement in block.statements:
             if statement.word == "table":
                 if len(block.statements) > 1:
                     message = "has other rows beside 'table'. Keep one or the other."
                     raise self._error(statement.offset, scope, message)
-                self._append(numbers, statement, scope, width * height)
-                child_first = np.frombuffer(numbers).reshape(width, height)
-                return np.ascontiguousarray(child_first.T).reshape(shape)
-            if statement.word == "default":
+                child_first = np.frombuffer(self._numbers(statement, scope, width * height))
+                return np.ascontiguousarray(child_first.reshape(width, height).T).reshape(shape)
+            if statement.key is None:
                 if default:
                     raise self._error(statement.offset, scope, "has two defaults. Remove one.")
-                self._append(default, statement, scope, width)
+                default = self._numbers(statement, scope, width)
                 continue
-            row = self._row(statement, scope)
+            key = self.split_key(statement.key) if len(parents) != 1 else [one_name(statement.key)]
+            row = 0
+            try:
+                for indices, state in zip(parents, key, strict=True):
+                    row = row * len(indices) + indices[state]
+            except (KeyError, ValueError):
+                raise self._key_error(statement, scope, key) from None
             if row in rows:
-                key = validate.row_key(self.states, scope[:-1], row)
-                raise self._error(statement.offset, scope, f"has two rows for {key}. Remove one.")
-            rows[row] = None
-            self._append(numbers, statement, scope, width)
-        if len(rows) < height and (block.noisy_max or not default):
-            raise self._gap_error(block, scope, rows)
-        values = np.empty((height, width))
-        if default:
-            values[:] = default
-        values[list(rows)] = np.frombuffer(numbers).reshape(-1, width)
+                message = f"has two rows for ({', '.join(key)}). Remove one."
+                raise self._error(statement.offset, scope, message)
+            rows[row] = self._numbers(statement, scope, width)
+        if len(rows) < height:
+            if block.noisy_max or not default:
+                raise self._gap_error(block, scope, rows)
+            values = np.tile(default, (height, 1))
+            values[list(rows)] = np.frombuffer(b"".join(rows.values())).reshape(-1, width)
+        else:
+            values = np.frombuffer(b"".join([rows[row] for row in range(height)]))
         return values.reshape(shape)
 
     def _node_names(self, text: str) -> list[str]:
         whole = one_name(text)  # a bare name may hold spaces
         return [whole] if whole in self.nodes else split_names(text)
 
-    def _row(self, statement: Statement, scope: tuple[int, ...]) -> int:
-        """The position of a keyed row, the last parent changing fastest."""
-        text = statement.key or ""
-        key = [one_name(text)] if len(scope) == 2 else split_names(text)
-        if len(key) != len(scope) - 1:
-            parents = listing([self.names[node] for node in scope[:-1]]) or "there are none"
-            message = f"has the row key {excerpt(text)}. Give a state of each parent ({parents})."
-            raise self._error(statement.offset, scope, message)
-        row = 0
-        for parent, state in zip(scope, key, strict=False):
-            indices = self.indices[parent]
-            if state not in indices:
-                message = (
-                    f"has a row for {excerpt(state)}, which is not a state of "
-                    f"{self.names[parent]!r}.{suggestion(state, indices)} "
-                    f"Its states are {listing(self.states[parent])}."
-                )
-                raise self._error(statement.offset, scope, message)
-            row = row * len(indices) + indices[state]
-        return row
-
-    def _append(
-        self, numbers: "array[float]", statement: Statement, scope: tuple[int, ...], count: int
-    ) -> None:
-        before = len(numbers)
+    def _numbers(self, statement: Statement, scope: tuple[int, ...], count: int) -> "array[float]":
         try:
-            append_numbers(numbers, statement.numbers.replace(",", " "))
+            numbers = self.parse_row(statement.numbers)
         except NotANumberError as error:
             message = f"cannot be read: {error}. Correct it, or add a missing ';' before it."
             raise self._error(statement.offset + error.offset, scope, message) from None
-        if (found := len(numbers) - before) != count:
+        if len(numbers) != count:
             message = (
-                f"has {found:,} numbers here where {count:,} are needed. "
+                f"has {len(numbers):,} numbers here where {count:,} are needed. "
                 "Check the count, and that decimals are written with a point."
             )
             raise self._error(statement.offset, scope, message)
+        return numbers
+
+    def _key_error(
+        self, statement: Statement, scope: tuple[int, ...], key: list[str]
+    ) -> InputError:
+        if len(key) != len(scope) - 1:
+            parents = listing([self.names[node] for node in scope[:-1]]) or "there are none"
+            shown = excerpt(", ".join(key))
+            message = f"has the row key {shown}. Give a state of each parent ({parents})."
+        else:
+            pairs = zip(scope[:-1], key, strict=True)
+            parent, state = next(pair for pair in pairs if pair[1] not in self.indices[pair[0]])
+            message = (
+                f"has a row for {excerpt(state)}, which is not a state of "
+                f"{self.names[parent]!r}.{suggestion(state, self.states[parent])} "
+                f"Its states are {listing(self.states[parent])}."
+            )
+        return self._error(statement.offset, scope, message)
 
     def _gap_error(
-        self, block: Probability, scope: tuple[int, ...], rows: dict[int, None]
+        self, block: Probability, scope: tuple[int, ...], rows: Collection[int]
     ) -> InputError:
         if block.noisy_max:
             message = (

@@ -40,9 +40,9 @@ def word_offset(text: str, index: int) -> int:
     return word.start() if word else len(text.rstrip())
 
 
-def append_numbers(numbers: "array[float]", text: str) -> None:
-    """Append the numbers of a text that holds nothing else but white space."""
-    start = 0
+def parse_numbers(text: str) -> "array[float]":
+    """The numbers of a text that holds nothing else but white space."""
+    numbers, start = array("d"), 0
     for chunk in (text,) if len(text) <= _CHUNK else _chunks(text):
         try:
             if "_" in chunk:  # float() reads 1_0 as 10
@@ -52,6 +52,7 @@ def append_numbers(numbers: "array[float]", text: str) -> None:
             word = next(word for word in _WORD.finditer(chunk) if not _is_number(word[0]))
             raise NotANumberError(word[0], start + word.start()) from None
         start += len(chunk)
+    return numbers
 
 
 def _chunks(text: str) -> Iterator[str]:

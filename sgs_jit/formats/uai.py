@@ -2,17 +2,16 @@
 
 import math
 import re
-from array import array
 from collections.abc import Iterator
 
 import numpy as np
 
 from sgs_jit.formats.tokens import (
     NotANumberError,
-    append_numbers,
     error_at,
     excerpt,
     number_rows,
+    parse_numbers,
     word_offset,
 )
 from sgs_jit.model import limits, validate
@@ -61,9 +60,9 @@ class _Numbers:
     """All the numbers of a file, and a cursor."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.values, self.at = text, array("d"), 0
+        self.text, self.at = text, 0
         try:
-            append_numbers(self.values, text)
+            self.values = parse_numbers(text)
         except NotANumberError as error:
             raise error_at(text, error.offset, f"{error}. Correct or remove it.") from None
 
