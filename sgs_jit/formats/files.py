@@ -33,6 +33,8 @@ def extension(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """The text with `\\n` line ends. Compression is told from the content, not from the name."""
+    if "\0" in str(path):
+        raise InputError("there is no such file. Check the path.")
     try:
         with path.open("rb") as file:
             magic = file.peek(6)

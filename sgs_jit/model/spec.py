@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args
 
+from sgs_jit.model import limits
 from sgs_jit.model.bpart import bpart
 from sgs_jit.model.errors import InputError, suggestion
 from sgs_jit.model.examples import example
@@ -16,6 +17,7 @@ GENERATORS: dict[str, Callable[..., Network]] = {"bpart": bpart, "random": rando
 KINDS = (*GENERATORS, "example")
 
 _SAMPLES = {"bpart": "bpart:v=30,c=102,seed=1", "random": "random:n=20,states=2-5,seed=1"}
+_NODE_COUNTS = ("v", "c", "n")  # too many is reported before a missing parameter
 _ALIASES = {"nodes": "n"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WHOLE = re.compile(r"([0-9]{1,40})(?:e\+?([0-9]{1,2}))?")
@@ -46,6 +48,7 @@ def build(spec: str) -> Network:
         if name in given:
             raise InputError(f"{name} is given twice. Keep one.")
         given[name] = _value(name, text, parameters[name].annotation)
+    limits.check_node_count(sum(given.get(name, 0) for name in _NODE_COUNTS))
     required = [name for name, own in parameters.items() if own.default is own.empty]
     if missing := [name for name in required if name not in given]:
         raise InputError(f"{kind} needs {' and '.join(missing)}, as in {_SAMPLES[kind]}.")
