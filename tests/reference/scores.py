@@ -38,7 +38,20 @@ def additive_digits(problem):
     if d >= 7 and all(additive_score(entry, d) >= 10 for entry in positive):
         return d
     total = sum((len(problem.domains[node]) - 1) * bound for node, bound in bounds.items())
-    return largest_exponent(10, total, 2**61, 300)
+    return min(
+        largest_exponent(10, total, 2**61, 300),
+        largest_exponent(10, max(bounds.values(), default=0), 2**50, 300),
+    )
+
+
+def fixed_log2(x, precision):
+    f, k = math.frexp(x)
+    if f < math.sqrt(0.5):
+        f, k = 2 * f, k - 1
+    z, p = (f - 1) / (f + 1), 0.0
+    for i in range(23, 0, -2):
+        p = p * (z * z) + 1 / i
+    return k * 2**precision + round(p * z * 2.8853900817779268 * 2**precision)
 
 
 @cache
@@ -46,8 +59,11 @@ def log_score(entry, precision):
     """The score of a positive entry when F is `precision`."""
 
     def fixed_log(x):
-        return round(math.log2(x) * 2**precision)
+        return fixed_log2(x, precision)
 
+    whole = min(round(math.log(entry)), 709)  # the last that float64 holds
+    if f"{entry:.11e}" == f"{math.exp(whole):.11e}":
+        return whole * fixed_log(math.e)
     digits, exponent = f"{entry:.11e}".split("e")
     rest, e = int(digits.replace(".", "")), int(exponent) - 11
     score = e * (fixed_log(2) + fixed_log(5))
@@ -123,14 +139,16 @@ class Utility:
         self.problem = problem
         self.additive = {"additive": True, "multiplicative": False}[kind]
         size = sum(
-            Fraction(max((abs(self.term(v)) for v in table.values() if v > 0), default=0))
+            Fraction(max(table.values())) if self.additive else span(table)
             for table in problem.tables
         )
         self.precision = largest_exponent(2, size, 2**60, 1000 if self.additive else 40)
         self.threshold = self.least_sum(math.inf if target is None else target)
 
-    def term(self, entry):
-        return entry if self.additive else math.log2(entry)
+    def score(self, entry):
+        if self.additive:
+            return round(math.ldexp(entry, self.precision))
+        return fixed_log2(entry, self.precision)
 
     def least_sum(self, target):
         if math.isinf(target):
@@ -145,7 +163,7 @@ class Utility:
         """Minus the counted zeros, then the sum of scores: the greater pair is the better."""
         problem = self.problem
         entries = [table[problem.key(t, explanation)] for t, table in enumerate(problem.tables)]
-        total = sum(round(math.ldexp(self.term(v), self.precision)) for v in entries if v > 0)
+        total = sum(self.score(v) for v in entries if v > 0)
         return (0 if self.additive else -entries.count(0)), total
 
     def meets_target(self, rank):

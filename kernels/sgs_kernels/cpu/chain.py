@@ -1,0 +1,156 @@
+"""The memory of one chain. A thread reuses it for all its runs; no run depends on what it holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgs_kernels.cpu.random import BATCH
+from sgs_kernels.layout import LANES, Array, Scores, Tensors, aligned
+
+# Selection goes through a tree of three levels: nodes, groups of FAN nodes, and sections of FAN
+# groups. Its arrays hold the levels end to end, each padded to a multiple of FAN.
+FAN_BITS = 5
+FAN = 1 << FAN_BITS
+
+# The last JOURNAL flipped nodes are kept, so that what lags behind the chain can catch up.
+JOURNAL = 256
+
+# `total` and `zeros` sum the current `utilities` entries and count the odd ones. `clock` counts the
+# journal's entries, and `turn` is the node that SS takes next.
+STATUS = np.dtype([(name, np.int64) for name in ("total", "zeros", "clock", "turn")], align=True)
+
+# `clock` is the journal's length when the view was last current. `top` is the exponent that the
+# weights of MN are relative to.
+VIEW_STATUS = np.dtype([(name, np.int64) for name in ("clock", "top")], align=True)
+
+# A node's input to one step of FDP or BDP: its field of an entry's code, and its beliefs.
+INPUT = np.dtype([(name, np.int32) for name in ("vertex", "shift", "mask", "belief")], align=True)
+
+
+class Sizes(NamedTuple):
+    """Lengths, which spans do not carry."""
+
+    nodes: int
+    scores: int
+    tables: int
+    slots: int
+    links: int
+    vertices: int
+    beliefs: int
+    groups_at: int  # where the tree's groups start
+    sections_at: int
+    sections: int
+
+
+class View(NamedTuple):
+    """One kind of score of every (node, state), as of the explanation in `state`.
+
+    It is brought up to date only when an operator needs it, and its tree only after that.
+    """
+
+    status: Array
+    state: Array
+    row: Array  # each slot's current row
+    score: Array  # each node's blanket sum with the node in each of its states
+    # A word per group, then per section: a bit for each child that has changed since the greedy
+    # operator (low half) or the noisy one (high half) last looked.
+    stale: Array
+    best: Array  # the greatest gain under each cell of the tree
+    ties: Array  # how many candidates have it
+    mass: Array  # the total weight under each cell
+    own_mass: Array  # MN only: a node's weight under its own exponent
+
+
+class Trees(NamedTuple):
+    """The scratch space of FDP and BDP, by vertex unless noted."""
+
+    successors: Array  # shuffled
+    parent: Array  # in the tree; UNSEEN before the search arrives
+    tree: Array  # the number of the vertex's tree
+    cursor: Array  # the next successor to follow
+    order: Array  # the current tree's vertices, in order of visiting
+    state: Array
+    belief: Array  # by (vertex, state)
+    message: Array  # by state
+    inputs: Array  # of the current table
+
+
+class Chain(NamedTuple):
+    sizes: Sizes
+    status: Array
+    state: Array
+    entry: Array  # each table's current entry
+    journal: Array
+    draws: Array  # block 0 of the coming operations
+    words: Array  # of the current initialization
+    weights: Array  # by state, for the node being chosen from
+    additive: View
+    logarithmic: View
+    trees: Trees
+
+
+def _padded(count: int, multiple: int) -> int:
+    return max(1, -(-count // multiple)) * multiple
+
+
+def _new_view(sizes: Sizes, scores: Scores) -> View:
+    dtype = scores.rows.dtype
+    used = bool(len(scores.rows))
+    cells = used * (sizes.sections_at + sizes.sections)
+    return View(
+        status=aligned(1, VIEW_STATUS),
+        # No node has state -1, so the first use rebuilds the view. Padding matches the chain's.
+        state=aligned(used * sizes.groups_at, np.int32, -1),
+        row=aligned(used * sizes.slots, np.int32),
+        score=aligned(used * sizes.scores, dtype),
+        stale=aligned(used * (cells - sizes.groups_at), np.int64),
+        best=aligned(cells, dtype, np.iinfo(dtype).min),
+        ties=aligned(cells, dtype),
+        mass=aligned(cells, np.int64),
+        own_mass=aligned(used * sizes.groups_at, np.int64),
+    )
+
+
+def new_chain(tensors: Tensors) -> Chain:
+    graph, forest = tensors.graph, tensors.forest
+    states = graph.nodes["states"]
+    groups_at = _padded(len(states), FAN)
+    groups = _padded(groups_at // FAN, FAN)
+    vertices = len(forest.vertices)
+    sizes = Sizes(
+        nodes=len(states),
+        scores=int(np.sum(-(-states // LANES))) * LANES,
+        tables=len(graph.tables),
+        slots=len(graph.slots),
+        links=len(graph.links),
+        vertices=vertices,
+        beliefs=int(forest.vertices["states"].sum()),
+        groups_at=groups_at,
+        sections_at=groups_at + groups,
+        sections=groups // FAN,
+    )
+    most_states = _padded(int(states.max(initial=1)), LANES)
+    words = max(len(states), 2 * vertices + len(forest.successors))
+    return Chain(
+        sizes=sizes,
+        status=aligned(1, STATUS),
+        state=aligned(groups_at, np.int32, -1),
+        entry=aligned(len(graph.tables), np.int32),
+        journal=aligned(JOURNAL, np.int32),
+        draws=aligned(BATCH, np.uint32),
+        words=aligned(_padded(words, BATCH), np.uint32),
+        weights=aligned(most_states, np.int64),
+        additive=_new_view(sizes, tensors.additive),
+        logarithmic=_new_view(sizes, tensors.logarithmic),
+        trees=Trees(
+            successors=aligned(len(forest.successors), np.int32),
+            parent=aligned(vertices, np.int32),
+            tree=aligned(vertices, np.int32),
+            cursor=aligned(vertices, np.int32),
+            order=aligned(vertices, np.int32),
+            state=aligned(vertices, np.int32),
+            belief=aligned(sizes.beliefs, np.int64),
+            message=aligned(most_states, np.int64),
+            inputs=aligned(64, INPUT),  # NumPy's limit on a table's axes
+        ),
+    )

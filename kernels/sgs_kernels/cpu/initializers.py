@@ -1,0 +1,57 @@
+"""Starting a try."""
+
+from sgs_kernels.cpu.chain import JOURNAL, Chain
+from sgs_kernels.cpu.forest import forest_words, solve_forest
+from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.random import below, category, draw_words
+from sgs_kernels.layout import BDP, FDP, FS, LANES, UN, Plan, Tensors
+
+
+@inline
+def _score_tables(tensors: Tensors, chain: Chain, simulate: bool) -> None:
+    """Finds each table's entry and the utility. With `simulate`, draws each child on the way."""
+    graph = tensors.graph
+    total, zeros = 0, 0
+    for index in range(chain.sizes.tables):
+        table = graph.tables[index]
+        entry, child = table.base, table.child
+        for term in range(table.term, table.term_end):
+            entry += chain.state[graph.terms[term].node] * graph.terms[term].stride
+        if child >= 0:
+            if simulate:
+                state = category(chain.words[child], tensors.thresholds, entry, table.states)
+                chain.state[child] = state
+                entry += state
+            else:
+                entry += chain.state[child]
+        chain.entry[index] = entry
+        total += tensors.utilities[entry]
+        zeros += tensors.utilities[entry] & 1
+    chain.status[0].total = total
+    chain.status[0].zeros = zeros
+
+
+@inline
+def initialize(
+    tensors: Tensors, plan: Plan, chain: Chain, run: int, operation: int, draw: int
+) -> None:
+    """Draws an initializer and applies it, with the block at `chain.draws[draw]`."""
+    sizes = chain.sizes
+    initializer = category(chain.draws[draw], plan.initializers, 0, LANES)
+    by_trees = initializer == FDP or initializer == BDP
+    forward = initializer == FDP
+    count = forest_words(tensors.forest, sizes.vertices, forward) if by_trees else sizes.nodes
+    draw_words(plan, run, operation, chain.words, count)
+    if initializer == FS:
+        _score_tables(tensors, chain, True)
+    else:
+        if initializer == UN:
+            for node in range(sizes.nodes):
+                chain.state[node] = below(chain.words[node], tensors.graph.nodes[node].states)
+        else:
+            solve_forest(
+                tensors.forest, chain.trees, sizes.vertices, chain.words, forward, chain.state
+            )
+        _score_tables(tensors, chain, False)
+    chain.status[0].turn = 0
+    chain.status[0].clock += JOURNAL + 1  # more than the journal holds: any node may have changed

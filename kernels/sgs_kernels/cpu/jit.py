@@ -1,0 +1,83 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def _source_hash() -> str:
+    package = Path(__file__).parent
+    digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
+    for path in (package.parent / "layout.py", *sorted(package.glob("*.py"))):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_SOURCE_HASH = _source_hash()
+
+
+def inline(function: Function) -> Function:
+    """A helper that is compiled into each caller. It cannot be called from Python."""
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
+
+
+def routine(function: Function) -> Function:
+    """A helper too large or too rare to be worth forcing inline."""
+    return cast(Function, numba.njit(**_INTERNAL)(function))
+
+
+def kernel(function: Function) -> Function:
+    """An entry point that releases the GIL and is cached on disk where that is possible."""
+    # Numba checks only the entry point's own file for changes, but names cache files after this.
+    function.__qualname__ += "_" + _SOURCE_HASH
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Function, numba.njit(**options)(function))
+
+
+class _Announcer(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self.pending = [announce]
+
+    def on_start(self, _: Any) -> None:
+        if self.pending:
+            self.pending.pop()()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def prepare(entry: Any, arguments: tuple[Any, ...], announce: Callable[[], None]) -> None:
+    """Loads a kernel for these arguments, or calls `announce` and compiles it.
+
+    LLVM cannot be interrupted, so it works in a thread that Ctrl-C may leave behind.
+    """
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    if signature in entry.overloads:
+        return
+    failures: list[BaseException] = []
+
+    def build() -> None:
+        try:
+            with event.install_listener("numba:compile", _Announcer(announce)):
+                entry.compile(signature)
+        except BaseException as failure:
+            failures.append(failure)
+
+    thread = threading.Thread(target=build, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)
+    if failures:
+        raise failures[0]

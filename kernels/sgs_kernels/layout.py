@@ -1,0 +1,158 @@
+"""The tensors and codes that the compiler writes and every kernel reads.
+
+In the search tensors a *node* is a free node, numbered from 0 in declared order, and tables are
+already cut down to the evidence. Identical tables are stored once. A row is padded to a power of
+two or a multiple of LANES, and each tensor ends in LANES spare entries, so a full vector can be
+loaded from the start of any row; the lanes past a node's states hold junk that kernels mask.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+# A NumPy array on the host, and whatever a kernel turns that into.
+Array = Any
+
+ARITHMETIC_VERSION = 1
+TARGET_TOLERANCE = 1e-6
+
+INITIALIZERS = ("UN", "FS", "FDP", "BDP")
+UN, FS, FDP, BDP = range(4)
+OPERATORS = ("AG", "AN", "MG", "MN", "NU", "SS")
+AG, AN, MG, MN, NU, SS = range(6)
+
+LANES = 8
+UNLIMITED = 1 << 48  # run and operation numbers stay below this
+
+# Multiplicative gains that are not numbers. Every real one lies strictly between them.
+NIL = -(1 << 62)
+FORCED = 1 << 62
+
+# 2**f - 1 on [0, 1), highest power first, in units of 2**-31.
+EXP2_COEFFICIENTS = (464153, 2677349, 20778048, 119153603, 515888548, 1488521939)
+
+# The histograms. The first three count tries by flips; the rest count runs.
+HISTOGRAMS = (
+    "tries_succeeded",
+    "tries_cut_off",
+    "tries_gave_up",
+    "flips_succeeded",
+    "flips_censored",
+    "operations_succeeded",
+    "operations_censored",
+)
+SUCCEEDED, CUT_OFF, GAVE_UP, RUN_FLIPS, _, RUN_OPERATIONS, _ = range(7)
+
+# Lengths up to EXACT have a bin each. Above, each doubling is cut into 2**OCTAVE_BITS bins that
+# hold their upper edge.
+EXACT_BITS = 16
+EXACT = 1 << EXACT_BITS
+OCTAVE_BITS = 10
+BINS = EXACT + 1 + ((48 - EXACT_BITS) << OCTAVE_BITS)
+
+
+def aligned(count: int, dtype: DTypeLike, value: int = 0) -> Array:
+    """An array with cache lines of its own, so that vectors are aligned and threads share none."""
+    size = count * np.dtype(dtype).itemsize
+    block = np.zeros(size + 256, np.uint8)
+    start = -block.ctypes.data % 128
+    array = block[start : start + size].view(dtype)
+    if value:
+        array[:] = value
+    return array
+
+
+def _record(kind: type, fields: str) -> np.dtype[np.void]:
+    return np.dtype([(name, kind) for name in fields.split()], align=True)
+
+
+# `score` is where the node's scores start; `use` and `link` delimit its USE and LINK records.
+NODE = _record(np.int32, "states score use use_end link link_end")
+
+# A table, parents first. Its current entry is `base`, plus its terms, plus its child's state.
+# `child` is -1 unless the table is the conditional table of a free node, which has `states`.
+TABLE = _record(np.int32, "base term term_end child states")
+TERM = _record(np.int32, "node stride")
+
+# A table that mentions a node: the current entry moves by `stride` for each state of the node.
+USE = _record(np.int32, "table stride")
+
+# A table seen from one node of its scope: a copy with that node's axis last. The current row starts
+# at `base` plus the slot's links, and adds to the node's `states` scores at `score`.
+SLOT = _record(np.int32, "base score states")
+
+# A flip of `source` moves `slot`, which belongs to `node`, by `stride` for each state. `score` and
+# `states` repeat the slot's, to save a dependent load.
+LINK = _record(np.int32, "source slot stride node score states")
+
+# FDP and BDP see every declared node. `free` is its number among the free nodes or -1; `belief` is
+# where its beliefs start; `axis` and `entry` delimit its table's AXIS and ENTRY records.
+VERTEX = _record(np.int32, "states free belief axis axis_end entry entry_end")
+
+# The tables of FDP and BDP list their positive entries only. An entry's `code` packs its states:
+# that of `vertex` is `code >> shift & mask`.
+AXIS = _record(np.int32, "vertex shift mask")
+ENTRY = _record(np.int64, "code score")
+
+# One per run, when asked for.
+ROW = _record(np.int64, "flips operations succeeded")
+
+
+class Graph(NamedTuple):
+    """Which node moves which table."""
+
+    nodes: Array
+    tables: Array
+    terms: Array
+    uses: Array
+    slots: Array
+    links: Array
+
+
+class Scores(NamedTuple):
+    """Every slot's rows in one kind of score. Empty if no operator uses that kind."""
+
+    rows: Array
+    fraction_bits: int  # log scores only
+    penalty: int  # log scores only: a sum below -penalty / 2 holds a zero
+
+
+class Forest(NamedTuple):
+    """What FDP and BDP need. Empty if neither is used."""
+
+    vertices: Array
+    axes: Array
+    entries: Array
+    # The lists of FDP, then those of BDP. Each has the starts, then each vertex's successors;
+    # list i spans `lists[i]` to `lists[i + 1]`.
+    successors: Array
+    lists: Array
+    penalty: int
+
+
+class Tensors(NamedTuple):
+    """A compiled network."""
+
+    graph: Graph
+    # Indexed by a table's current entry: twice its utility score, or 1 for a counted zero.
+    utilities: Array
+    # Indexed likewise: FS passes a state if the draw exceeds its threshold. Empty without FS.
+    thresholds: Array
+    additive: Scores  # int32 or int64
+    logarithmic: Scores  # int64
+    forest: Forest
+
+
+class Plan(NamedTuple):
+    """The settings as integers."""
+
+    initializers: Array  # LANES thresholds, as for FS
+    operators: Array
+    key0: int
+    key1: int
+    goal: int  # the least sum of `utilities` that meets the target
+    max_flips: int
+    max_tries: int
+    max_run_flips: int
+    give_up: int

@@ -1,0 +1,132 @@
+"""The records that tie nodes to tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sgs_jit.compile.batches import Placement
+from sgs_jit.compile.problem import Problem
+from sgs_kernels.layout import LANES, LINK, NODE, SLOT, TABLE, TERM, USE, Array, Graph
+
+
+def records(dtype: np.dtype[np.void], **fields: Any) -> Array:
+    array = np.zeros(max(np.size(column) for column in fields.values()), dtype)
+    for name, column in fields.items():
+        array[name] = column
+    return array
+
+
+def _columns(width: int, pieces: Iterable[tuple[Any, ...]]) -> Array:
+    """Joins pieces of `width` columns, in each of which a scalar stands for a whole column."""
+    blocks = [np.array(np.broadcast_arrays(*piece), np.int32) for piece in pieces]
+    return np.concatenate([np.zeros((width, 0), np.int32), *blocks], axis=1)
+
+
+def _ranges(owners: Array, count: int) -> tuple[Array, Array]:
+    """Where each owner's items start and end once they are sorted by owner."""
+    sizes = np.bincount(owners, minlength=count)
+    ends = np.cumsum(sizes)
+    return ends - sizes, ends
+
+
+def _depths(problem: Problem) -> list[int]:
+    """For each table, the longest path of free nodes that leads to it."""
+    depths = [0] * len(problem.tables)
+    if not problem.network.directed:
+        return depths
+    children: list[list[int]] = [[] for _ in problem.tables]
+    waiting = [0] * len(problem.tables)
+    for child, table in enumerate(problem.tables):
+        for parent in table.scope:
+            if problem.free[parent] != child:
+                children[problem.free[parent]].append(child)
+                waiting[child] += 1
+    ready = [node for node, count in enumerate(waiting) if count == 0]
+    for node in ready:
+        for child in children[node]:
+            depths[child] = depths[node] + 1
+            waiting[child] -= 1
+            if waiting[child] == 0:
+                ready.append(child)
+    return depths
+
+
+def _tables(problem: Problem, natural: list[Placement]) -> tuple[Array, Array, Array, Array]:
+    """The TABLE, TERM and USE records, and the node of each use."""
+    table, base, child, states, arity = _columns(
+        5,
+        (
+            (batch.tables, placement.bases, *last, len(batch.shape))
+            for placement in natural
+            for batch in [placement.batch]
+            for last in [(batch.scopes[:, -1], batch.shape[-1]) if batch.conditional else (-1, 0)]
+        ),
+    )
+    # Parents come first. Within a depth, like tables are adjacent so that branches predict.
+    order = np.lexsort((table, states > LANES, arity, np.array(_depths(problem))[table]))
+    position = np.empty_like(order)
+    position[table[order]] = np.arange(len(order))
+
+    owner, node, stride = _columns(
+        3,
+        (
+            (position[placement.batch.tables], scope, placement.stride(axis))
+            for placement in natural
+            for axis, scope in enumerate(placement.batch.scopes.T)
+        ),
+    )
+    by_node = np.lexsort((owner, node))
+    uses = records(USE, table=owner[by_node], stride=stride[by_node])
+    by_table = np.argsort(owner, kind="stable")
+    by_table = by_table[node[by_table] != child[order][owner[by_table]]]
+    terms = records(TERM, node=node[by_table], stride=stride[by_table])
+    term, term_end = _ranges(owner[by_table], len(order))
+    tables = records(
+        TABLE,
+        base=base[order],
+        term=term,
+        term_end=term_end,
+        child=child[order],
+        states=states[order],
+    )
+    return tables, terms, uses, node
+
+
+def build_graph(problem: Problem, natural: list[Placement], rotated: list[Placement]) -> Graph:
+    """`natural` places each batch as declared, and `rotated` once for each of its axes."""
+    tables, terms, uses, used = _tables(problem, natural)
+    states = np.array(problem.states, np.int64)
+    widths = -(-states // LANES) * LANES
+    score = np.cumsum(widths) - widths
+
+    rotated = sorted(rotated, key=lambda placement: placement.batch.shape[placement.axis])
+    base, owner = _columns(2, ((p.bases, p.batch.scopes[:, p.axis]) for p in rotated))
+    firsts = np.cumsum([0] + [len(placement.batch.tables) for placement in rotated])
+    source, slot, stride = _columns(
+        3,
+        (
+            (scope, first + np.arange(len(scope)), placement.stride(axis))
+            for placement, first in zip(rotated, firsts, strict=False)
+            for axis, scope in enumerate(placement.batch.scopes.T)
+            if axis != placement.axis
+        ),
+    )
+    order = np.lexsort((slot, source))
+    node = owner[slot[order]]
+    links = records(
+        LINK,
+        source=source[order],
+        slot=slot[order],
+        stride=stride[order],
+        node=node,
+        score=score[node],
+        states=states[node],
+    )
+    use, use_end = _ranges(used, len(states))
+    link, link_end = _ranges(source, len(states))
+    nodes = records(
+        NODE, states=states, score=score, use=use, use_end=use_end, link=link, link_end=link_end
+    )
+    slots = records(SLOT, base=base, score=score[owner], states=states[owner])
+    return Graph(nodes, tables, terms, uses, slots, links)

@@ -1,0 +1,66 @@
+"""The compiler: a problem becomes the tensors that its heuristics need, and no others."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from sgs_jit.compile import scores
+from sgs_jit.compile.batches import Placement, make_batches, place
+from sgs_jit.compile.forest import build_forest, empty_forest
+from sgs_jit.compile.graph import build_graph
+from sgs_jit.compile.problem import Problem
+from sgs_jit.model.limits import check_limit
+from sgs_kernels.layout import Array, Scores, Tensors, aligned
+
+# A table is stored once for each free node in its scope. These keep each tensor within 2 GiB.
+MAX_COMPILED_ENTRIES = 2**28
+MAX_LINKS = 2**26
+
+
+class Compiled(NamedTuple):
+    problem: Problem
+    tensors: Tensors
+    utility: scores.UtilityScale
+
+
+def _tensor(placed: tuple[list[Placement], int], entries: scores.Entries, dtype: type) -> Array:
+    placements, size = placed
+    tensor = aligned(size, dtype)
+    for placement in placements:
+        if placement.batch in entries:
+            placement.write(tensor, entries[placement.batch])
+    return tensor
+
+
+def compile_problem(problem: Problem, heuristics: Collection[str], *, additive: bool) -> Compiled:
+    """`heuristics` names the initializers and operators to be used; `additive` is the utility."""
+    used, batches = set(heuristics), make_batches(problem)
+    natural = place([(batch, max(len(batch.shape) - 1, 0)) for batch in batches])
+    rotated = place([(batch, axis) for batch in batches for axis in range(len(batch.shape))])
+    subject = f"{problem.network.source}: the compiled network"
+    remedy = "Each table is stored once for each unobserved node in it: split the widest tables."
+    check_limit(subject, max(natural[1], rotated[1]), "entries", MAX_COMPILED_ENTRIES, remedy)
+    links = sum(len(b.tables) * len(b.shape) * (len(b.shape) - 1) for b in batches)
+    check_limit(subject, links, "pairs of nodes that share a table", MAX_LINKS, remedy)
+
+    entries, utility = scores.utility_scores(batches, additive=additive)
+    utilities = _tensor(natural, entries, np.int64)
+
+    thresholds = np.zeros(0, np.int32)
+    if "FS" in used:
+        entries = {batch: scores.thresholds(batch.values) for batch in batches if batch.conditional}
+        thresholds = _tensor(natural, entries, np.int32)
+
+    sums = Scores(np.zeros(0, np.int32), 0, 0)
+    if used & {"AG", "AN"}:
+        sums = Scores(_tensor(rotated, *scores.additive_scores(batches, problem.states)), 0, 0)
+
+    logs = Scores(np.zeros(0, np.int64), 0, 0)
+    if used & {"MG", "MN", "SS"}:
+        scale = scores.blanket_scale(batches, len(problem.free))
+        logs = Scores(_tensor(rotated, scores.log_scores(batches, scale), np.int64), *scale)
+
+    forest = build_forest(problem, batches) if used & {"FDP", "BDP"} else empty_forest()
+    graph = build_graph(problem, natural[0], rotated[0])
+    return Compiled(problem, Tensors(graph, utilities, thresholds, sums, logs, forest), utility)

@@ -1,0 +1,108 @@
+"""Dealing run numbers out to workers, and joining what comes back."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+from sgs_jit.engine.shard import Shard, Worker, new_stop_flag
+from sgs_jit.results.histogram import add_all
+
+# Shards grow towards this duration: long enough to hide Python's share of each, and short enough
+# that a stop discards little.
+SHARD_SECONDS = 0.1
+SHARD_GROWTH = 4
+POLL_SECONDS = 0.1
+
+
+class Collection(NamedTuple):
+    shard: Shard
+    seconds: float
+    stopped_by: str | None  # "time_limit" or "interrupt"
+
+
+class _Ledger:
+    """The runs dealt out, and the finished shards with every two neighbours joined.
+
+    A gap needs a shard in flight, so no more pieces are held than there are workers, plus one.
+    """
+
+    def __init__(self, runs: range, workers: int) -> None:
+        self._lock = threading.Lock()
+        self._runs, self._next, self._workers = runs, runs.start, workers
+        self._pieces: dict[int, Shard] = {}
+        self.finished = 0
+
+    def deal(self, wanted: int, least: int) -> range:
+        """Up to `wanted` runs. Shards shrink to `least` at the end, so workers finish together."""
+        with self._lock:
+            first, left = self._next, self._runs.stop - self._next
+            self._next += min(wanted, max(least, left // self._workers), left)
+            return range(first, self._next)
+
+    def enter(self, shard: Shard) -> None:
+        with self._lock:
+            self.finished += shard.end - shard.first
+            if shard.end == shard.first:
+                return
+            if shard.end in self._pieces:
+                shard = shard.then(self._pieces.pop(shard.end))
+            for piece in self._pieces.values():
+                if piece.end == shard.first:
+                    shard = piece.then(shard)
+                    break
+            self._pieces[shard.first] = shard
+
+    def unbroken(self) -> Shard:
+        """The runs before the first that never began. Keeping later ones would favour the short."""
+        first = self._runs.start
+        return self._pieces.get(first) or Shard(first, first, add_all(), None)
+
+
+def collect(
+    workers: Sequence[Worker],
+    runs: range,
+    *,
+    time_limit: float | None = None,
+    progress: Callable[[int], None] = lambda finished: None,
+    shard_size: int | None = None,
+) -> Collection:
+    """Makes the runs, or as many as the time limit or Ctrl-C allows."""
+    ledger, stop = _Ledger(runs, len(workers)), new_stop_flag()
+    duration = SHARD_SECONDS * max(1, len(workers) / 16)
+    if time_limit is not None:
+        duration = min(duration, time_limit / 20)
+
+    def work(worker: Worker) -> None:
+        size = shard_size or 1
+        while not stop[0] and (dealt := ledger.deal(size, shard_size or -(-size // 16))):
+            began = time.perf_counter()
+            shard = worker.run(dealt.start, len(dealt), stop)
+            seconds = max(time.perf_counter() - began, 1e-9)
+            ledger.enter(shard)
+            size = shard_size or max(1, int(len(dealt) * min(SHARD_GROWTH, duration / seconds)))
+
+    began, stopped_by = time.perf_counter(), None
+    deadline = began + (float("inf") if time_limit is None else time_limit)
+    futures = []
+    with ThreadPoolExecutor(len(workers), "sgs-jit") as pool:
+        try:
+            for worker in workers:
+                futures.append(pool.submit(work, worker))
+            while True:
+                timeout = min(POLL_SECONDS, max(deadline - time.perf_counter(), 0))
+                done, running = wait(futures, timeout, FIRST_EXCEPTION)
+                if not running or any(future.exception() for future in done):
+                    break
+                if time.perf_counter() >= deadline:
+                    stopped_by = "time_limit"
+                    break
+                progress(ledger.finished)
+        except KeyboardInterrupt:
+            stopped_by = "interrupt"
+        finally:
+            stop[0] = 1
+    for future in futures:
+        future.result()
+    return Collection(ledger.unbroken(), time.perf_counter() - began, stopped_by)

@@ -1,0 +1,50 @@
+"""The results of an unbroken range of runs."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sgs_jit.results.histogram import Histograms, add_all
+from sgs_kernels.layout import Array
+
+
+class Best(NamedTuple):
+    """An explanation. The least tuple is the best, and the earliest among equals."""
+
+    zeros: int
+    loss: int  # minus the sum of its utility entries
+    run: int
+    states: tuple[int, ...]  # of the free nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """Runs `first` to `end - 1`. `best` is None only if there are none."""
+
+    first: int
+    end: int
+    histograms: Histograms
+    best: Best | None
+    rows: tuple[Array, ...] = ()  # ROW records in run order, if they were asked for
+
+    def then(self, following: "Shard") -> "Shard":
+        assert self.end == following.first
+        return Shard(
+            self.first,
+            following.end,
+            add_all(self.histograms, following.histograms),
+            min((best for best in (self.best, following.best) if best), default=None),
+            self.rows + following.rows,
+        )
+
+
+class Worker(Protocol):
+    """One thread's share of a backend."""
+
+    def run(self, first: int, count: int, stop: Array) -> Shard:
+        """Makes `count` runs. Once `stop[0]` is set, it censors those begun and begins no more."""
+
+
+def new_stop_flag() -> Array:
+    return np.zeros(1, np.int64)

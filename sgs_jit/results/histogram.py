@@ -1,0 +1,78 @@
+"""Histograms of lengths. They add together exactly, whatever the order."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgs_kernels.layout import EXACT, EXACT_BITS, HISTOGRAMS, OCTAVE_BITS
+
+Integers = NDArray[np.int64]
+
+
+def upper_edges(bins: Integers) -> Integers:
+    """The greatest length in each bin."""
+    octave, step = np.divmod(np.maximum(bins - EXACT - 1, 0), 1 << OCTAVE_BITS)
+    edges = (1 << OCTAVE_BITS) + step + 1 << octave + EXACT_BITS - OCTAVE_BITS
+    return np.where(bins <= EXACT, bins, edges)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The occupied bins, ascending, with how many lengths each holds and their exact sum.
+
+    Up to 65,536 a bin's number is its one length. Above, a bin is at most 0.1% wide.
+    """
+
+    bins: Integers
+    counts: Integers
+    sums: Integers
+
+    @property
+    def lengths(self) -> NDArray[np.float64]:
+        """Each bin's mean length."""
+        return self.sums / self.counts
+
+    @property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def total(self) -> int:
+        return int(self.sums.sum())
+
+
+Histograms = Mapping[str, Histogram]
+
+
+def from_dense(counts: Integers, sums: Integers) -> Histogram:
+    """From arrays indexed by bin. `sums` is read only above the exact bins."""
+    bins = np.flatnonzero(counts)
+    return Histogram(bins, counts[bins], np.where(bins <= EXACT, bins * counts[bins], sums[bins]))
+
+
+def add(parts: Iterable[Histogram]) -> Histogram:
+    parts = [part for part in parts if len(part.bins)]
+    if len(parts) == 1:
+        return parts[0]
+    counts, sums = np.zeros((2, max((part.bins[-1] + 1 for part in parts), default=0)), np.int64)
+    for part in parts:
+        counts[part.bins] += part.counts
+        sums[part.bins] += part.sums
+    return from_dense(counts, sums)
+
+
+def add_all(*parts: Histograms) -> Histograms:
+    return {name: add(part[name] for part in parts) for name in HISTOGRAMS}
+
+
+def digest(histograms: Histograms) -> str:
+    """A SHA-256 of every count and sum."""
+    hasher = hashlib.sha256()
+    for name in HISTOGRAMS:
+        histogram = histograms[name]
+        for array in [len(histogram.bins)], histogram.bins, histogram.counts, histogram.sums:
+            hasher.update(np.asarray(array, "<i8").tobytes())
+    return hasher.hexdigest()

@@ -1,0 +1,127 @@
+"""The result of `sample`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from sgs_jit.results import estimates, histogram
+from sgs_jit.results.settings import Settings
+from sgs_kernels.layout import ARITHMETIC_VERSION, TARGET_TOLERANCE
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+
+
+def strict(value: Any) -> Any:
+    """Nested containers as strict JSON can hold them, with None for what is not finite."""
+    if isinstance(value, Mapping):
+        return {str(key): strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleResult:
+    """Runs 0 to `runs - 1` of one setting. docs/sample.md describes each attribute."""
+
+    network: str
+    evidence: Mapping[str, str]
+    settings: Settings
+    target_source: str
+    histograms: histogram.Histograms
+    best_utility: float | None
+    best_run: int | None
+    assignment: Mapping[str, str] | None
+    backend: str
+    threads: int
+    search_seconds: float
+    stopped_by: str | None
+
+    def __repr__(self) -> str:
+        return (
+            f"<SampleResult of {self.network!r}: {self.successes} of {self.runs} runs succeeded, "
+            f"{self.mean_flips:.6g} flips per success>"
+        )
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    @property
+    def target(self) -> float:
+        return self.settings.target
+
+    @property
+    def target_proved(self) -> bool:
+        return self.target_source in ("elimination", "bound")
+
+    @property
+    def target_beaten(self) -> bool:
+        margin = TARGET_TOLERANCE + 1e-12 * abs(self.target)
+        return self.best_utility is not None and self.best_utility > self.target + margin
+
+    @property
+    def successes(self) -> int:
+        return self.histograms["flips_succeeded"].count
+
+    @property
+    def runs(self) -> int:
+        return self.successes + self.histograms["flips_censored"].count
+
+    @property
+    def total_flips(self) -> int:
+        return self.histograms["flips_succeeded"].total + self.histograms["flips_censored"].total
+
+    def _mean(self, unit: str) -> tuple[float, float | None]:
+        succeeded, censored = (self.histograms[f"{unit}_{end}"] for end in ("succeeded", "censored"))
+        return estimates.mean_per_success(succeeded, censored)
+
+    @property
+    def mean_flips(self) -> float:
+        return self._mean("flips")[0]
+
+    @property
+    def mean_flips_se(self) -> float | None:
+        return self._mean("flips")[1]
+
+    @property
+    def mean_operations(self) -> float:
+        return self._mean("operations")[0]
+
+    @property
+    def mean_operations_se(self) -> float | None:
+        return self._mean("operations")[1]
+
+    @cached_property
+    def quantiles(self) -> dict[float, int | None]:
+        flips = estimates.estimate_distribution(
+            self.histograms["flips_succeeded"], self.histograms["flips_censored"]
+        )
+        return {share: flips.quantile(share) for share in QUANTILES}
+
+    @cached_property
+    def restart(self) -> estimates.Restart:
+        return estimates.best_restart(self.histograms, self.settings.max_flips)
+
+    @cached_property
+    def digest(self) -> str:
+        return histogram.digest(self.histograms)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        names = """network runs successes mean_flips mean_flips_se mean_operations mean_operations_se
+            total_flips quantiles target target_proved target_source target_beaten best_utility
+            best_run seed backend threads search_seconds stopped_by digest evidence assignment"""
+        report = {name: getattr(self, name) for name in names.split()}
+        report |= {"restart": asdict(self.restart), "settings": asdict(self.settings)}
+        return dict(strict(report), arithmetic_version=ARITHMETIC_VERSION)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a search. `result` holds what had been done."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__("interrupted; the runs made so far are in this exception's `result`")
+        self.result = result
