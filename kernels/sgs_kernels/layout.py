@@ -63,40 +63,41 @@ def aligned(count: int, dtype: DTypeLike, value: int = 0) -> Array:
     return array
 
 
-def _record(kind: type, fields: str) -> np.dtype[np.void]:
+def record_type(kind: type, fields: str) -> np.dtype[np.void]:
+    """A record of the named fields, all of one integer type."""
     return np.dtype([(name, kind) for name in fields.split()], align=True)
 
 
 # `score` is where the node's scores start; `use` and `link` delimit its USE and LINK records.
-NODE = _record(np.int32, "states score use use_end link link_end")
+NODE = record_type(np.int32, "states score use use_end link link_end")
 
 # A table, parents first. Its current entry is `base`, plus its terms, plus its child's state.
 # `child` is -1 unless the table is the conditional table of a free node, which has `states`.
-TABLE = _record(np.int32, "base term term_end child states")
-TERM = _record(np.int32, "node stride")
+TABLE = record_type(np.int32, "base term term_end child states")
+TERM = record_type(np.int32, "node stride")
 
 # A table that mentions a node: the current entry moves by `stride` for each state of the node.
-USE = _record(np.int32, "table stride")
+USE = record_type(np.int32, "table stride")
 
 # A table seen from one node of its scope: a copy with that node's axis last. The current row starts
 # at `base` plus the slot's links, and adds to the node's `states` scores at `score`.
-SLOT = _record(np.int32, "base score states")
+SLOT = record_type(np.int32, "base score states")
 
 # A flip of `source` moves `slot`, which belongs to `node`, by `stride` for each state. `score` and
 # `states` repeat the slot's, to save a dependent load.
-LINK = _record(np.int32, "source slot stride node score states")
+LINK = record_type(np.int32, "source slot stride node score states")
 
 # FDP and BDP see every declared node. `free` is its number among the free nodes or -1; `belief` is
 # where its beliefs start; `axis` and `entry` delimit its table's AXIS and ENTRY records.
-VERTEX = _record(np.int32, "states free belief axis axis_end entry entry_end")
+VERTEX = record_type(np.int32, "states free belief axis axis_end entry entry_end")
 
 # The tables of FDP and BDP list their positive entries only. An entry's `code` packs its states:
 # that of `vertex` is `code >> shift & mask`.
-AXIS = _record(np.int32, "vertex shift mask")
-ENTRY = _record(np.int64, "code score")
+AXIS = record_type(np.int32, "vertex shift mask")
+ENTRY = record_type(np.int64, "code score")
 
 # One per run, when asked for.
-ROW = _record(np.int64, "flips operations succeeded")
+ROW = record_type(np.int64, "flips operations succeeded")
 
 
 class Graph(NamedTuple):

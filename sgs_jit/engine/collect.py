@@ -1,5 +1,6 @@
 """Dealing run numbers out to workers, and joining what comes back."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -64,15 +65,13 @@ def collect(
     workers: Sequence[Worker],
     runs: range,
     *,
-    time_limit: float | None = None,
+    time_limit: float = math.inf,
     progress: Callable[[int], None] = lambda finished: None,
     shard_size: int | None = None,
 ) -> Collection:
     """Makes the runs, or as many as the time limit or Ctrl-C allows."""
     ledger, stop = _Ledger(runs, len(workers)), new_stop_flag()
-    duration = SHARD_SECONDS * max(1, len(workers) / 16)
-    if time_limit is not None:
-        duration = min(duration, time_limit / 20)
+    duration = min(SHARD_SECONDS * max(1, len(workers) / 16), time_limit / 20)
 
     def work(worker: Worker) -> None:
         size = shard_size or 1
@@ -84,7 +83,7 @@ def collect(
             size = shard_size or max(1, int(len(dealt) * min(SHARD_GROWTH, duration / seconds)))
 
     began, stopped_by = time.perf_counter(), None
-    deadline = began + (float("inf") if time_limit is None else time_limit)
+    deadline = began + time_limit
     futures = []
     with ThreadPoolExecutor(len(workers), "sgs-jit") as pool:
         try:

@@ -1,6 +1,5 @@
 """The CPU backend: one chain for each thread."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -12,12 +11,6 @@ from sgs_kernels.cpu.jit import prepare
 from sgs_kernels.cpu.search import run_shard
 from sgs_kernels.cpu.tally import new_tally
 from sgs_kernels.layout import HISTOGRAMS, ROW, Array, Plan, Tensors
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class CpuWorker:

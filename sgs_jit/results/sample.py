@@ -12,6 +12,14 @@ from sgs_kernels.layout import ARITHMETIC_VERSION, TARGET_TOLERANCE
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
+_REPORTED = (
+    *("network", "runs", "successes", "total_flips", "quantiles"),
+    *("mean_flips", "mean_flips_se", "mean_operations", "mean_operations_se"),
+    *("target", "target_proved", "target_source", "target_beaten", "best_utility", "best_run"),
+    *("seed", "backend", "threads", "search_seconds", "stopped_by", "digest"),
+    *("evidence", "assignment"),
+)
+
 
 def strict(value: Any) -> Any:
     """Nested containers as strict JSON can hold them, with None for what is not finite."""
@@ -75,7 +83,9 @@ class SampleResult:
         return self.histograms["flips_succeeded"].total + self.histograms["flips_censored"].total
 
     def _mean(self, unit: str) -> tuple[float, float | None]:
-        succeeded, censored = (self.histograms[f"{unit}_{end}"] for end in ("succeeded", "censored"))
+        succeeded, censored = (
+            self.histograms[f"{unit}_{end}"] for end in ("succeeded", "censored")
+        )
         return estimates.mean_per_success(succeeded, censored)
 
     @property
@@ -111,10 +121,7 @@ class SampleResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        names = """network runs successes mean_flips mean_flips_se mean_operations mean_operations_se
-            total_flips quantiles target target_proved target_source target_beaten best_utility
-            best_run seed backend threads search_seconds stopped_by digest evidence assignment"""
-        report = {name: getattr(self, name) for name in names.split()}
+        report = {name: getattr(self, name) for name in _REPORTED}
         report |= {"restart": asdict(self.restart), "settings": asdict(self.settings)}
         return dict(strict(report), arithmetic_version=ARITHMETIC_VERSION)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgs_kernels.cpu.random import BATCH
-from sgs_kernels.layout import LANES, Array, Scores, Tensors, aligned
+from sgs_kernels.layout import LANES, Array, Scores, Tensors, aligned, record_type
 
 # Selection goes through a tree of three levels: nodes, groups of FAN nodes, and sections of FAN
 # groups. Its arrays hold the levels end to end, each padded to a multiple of FAN.
@@ -17,14 +17,14 @@ JOURNAL = 256
 
 # `total` and `zeros` sum the current `utilities` entries and count the odd ones. `clock` counts the
 # journal's entries, and `turn` is the node that SS takes next.
-STATUS = np.dtype([(name, np.int64) for name in ("total", "zeros", "clock", "turn")], align=True)
+STATUS = record_type(np.int64, "total zeros clock turn")
 
 # `clock` is the journal's length when the view was last current. `top` is the exponent that the
 # weights of MN are relative to.
-VIEW_STATUS = np.dtype([(name, np.int64) for name in ("clock", "top")], align=True)
+VIEW_STATUS = record_type(np.int64, "clock top")
 
 # A node's input to one step of FDP or BDP: its field of an entry's code, and its beliefs.
-INPUT = np.dtype([(name, np.int32) for name in ("vertex", "shift", "mask", "belief")], align=True)
+INPUT = record_type(np.int32, "vertex shift mask belief")
 
 
 class Sizes(NamedTuple):

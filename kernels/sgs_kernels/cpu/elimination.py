@@ -6,14 +6,12 @@ import numpy as np
 
 from sgs_kernels.cpu.jit import inline, kernel
 from sgs_kernels.cpu.span import spans
-from sgs_kernels.layout import Array
+from sgs_kernels.layout import Array, record_type
 
 # A bucket maximises `node` out of the sum of its inputs, into a message of `size` entries at
 # `message`. `axis` and `input` delimit the message's nodes in `axes` and the tables in `inputs`.
 # From `stride` on, `strides` has a row for each axis and one for `node`, with a column per input.
-BUCKET = np.dtype(
-    [(name, np.int64) for name in "node message size axis axis_end input input_end stride".split()]
-)
+BUCKET = record_type(np.int64, "node message size axis axis_end input input_end stride")
 
 
 class Schedule(NamedTuple):

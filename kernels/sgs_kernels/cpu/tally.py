@@ -16,15 +16,13 @@ from sgs_kernels.layout import (
     RUN_FLIPS,
     RUN_OPERATIONS,
     Array,
+    aligned,
+    record_type,
 )
 
 # `zeros`, `total` and `run` describe the best explanation, and `clock` is the journal's length when
-# it was saved. No bin past `last_bin` is in use. The rest keeps threads off one cache line.
-SUMMARY = np.dtype(
-    [(name, np.int64) for name in ("zeros", "total", "run", "clock", "last_bin")]
-    + [("padding", np.int64, 16)],
-    align=True,
-)
+# it was saved. No bin past `last_bin` is in use.
+SUMMARY = record_type(np.int64, "zeros total run clock last_bin")
 
 
 class Tally(NamedTuple):
@@ -37,10 +35,10 @@ class Tally(NamedTuple):
 def new_tally(nodes: int) -> Tally:
     shape = len(HISTOGRAMS), BINS
     return Tally(
-        np.zeros(1, SUMMARY),
+        aligned(1, SUMMARY),
         np.zeros(shape, np.int64),
         np.zeros(shape, np.int64),
-        np.zeros(nodes, np.int32),
+        aligned(nodes, np.int32),
     )
 
 

@@ -1,0 +1,65 @@
+"""`info`: facts about a network, or about this installation."""
+
+import math
+import platform
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from sgs_jit import __version__
+from sgs_jit.compile.problem import condition
+from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.exact.order import find_order
+from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.errors import InputError
+from sgs_kernels.layout import ARITHMETIC_VERSION
+
+WIDEST_ORDER = 2**40  # message entries, past which no width is reported
+
+
+def _installation() -> dict[str, Any]:
+    return {
+        "version": __version__,
+        "arithmetic_version": ARITHMETIC_VERSION,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "numba": metadata.version("numba"),
+        "processor": processor_name(),
+        "threads": usable_cores(),
+    }
+
+
+def info(
+    network: NetworkSource | None = None, *, evidence: EvidenceSource = None
+) -> dict[str, Any]:
+    """A network's size, zeros and width or, without a network, the versions and hardware found.
+
+    >>> info("example:asia")["nodes"]
+    8
+    """
+    if network is None:
+        if evidence:
+            raise InputError("--evidence needs a network. Name one, or drop the evidence.")
+        return _installation()
+    loaded = load_network(network)
+    problem = condition(loaded, load_evidence(loaded, evidence))
+    sizes = [table.values.size for table in loaded.tables]
+    positive = sum(int(np.count_nonzero(table.values)) for table in loaded.tables)
+    order = find_order((table.scope for table in problem.tables), problem.states, WIDEST_ORDER)
+    return {
+        "network": loaded.source,
+        "kind": "Bayesian" if loaded.directed else "Markov",
+        "nodes": len(loaded.names),
+        "observed_nodes": len(problem.evidence),
+        "free_nodes": len(problem.free),
+        "arcs": sum(len(table.scope) - 1 for table in loaded.tables) if loaded.directed else None,
+        "most_states": max(map(len, loaded.states), default=0),
+        "tables": len(sizes),
+        "entries": sum(sizes),
+        "largest_table": max(sizes, default=0),
+        "zero_share": 1 - positive / sum(sizes) if sizes else 0.0,
+        "log10_explanations": math.fsum(map(math.log10, problem.states)),
+        "elimination_width": order and max((len(scope) for _, scope in order.steps), default=0),
+        "elimination_bytes": order and 8 * order.entries,
+    }

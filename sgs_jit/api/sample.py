@@ -1,0 +1,128 @@
+"""`sample`: the distribution of run lengths of one search on one network."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sgs_jit.api import options
+from sgs_jit.api.search_options import search_settings
+from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.engine.backends import Backend, start_cpu
+from sgs_jit.engine.collect import Collection, collect
+from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.engine.target import choose_target
+from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.network import Network
+from sgs_jit.results.sample import Interrupted, SampleResult
+from sgs_jit.results.settings import Settings
+
+DEFAULT_RUNS = 10_000
+DEFAULT_SECONDS = 20.0
+MAX_THREADS = 4096
+
+
+def _named(network: Network, states: Mapping[int, int]) -> dict[str, str]:
+    return {network.names[node]: network.states[node][state] for node, state in states.items()}
+
+
+def _result(
+    problem: Problem, settings: Settings, source: str, backend: Backend, collection: Collection
+) -> SampleResult:
+    network, best = problem.network, collection.shard.best
+    explanation = problem.explanation(best.states) if best else []
+    given = {
+        node: state for node, state in problem.evidence.items() if node not in network.evidence
+    }
+    return SampleResult(
+        network=network.source,
+        evidence=_named(network, given),
+        settings=settings,
+        target_source=source,
+        histograms=collection.shard.histograms,
+        best_utility=network.utility(explanation, additive=settings.additive) if best else None,
+        best_run=best.run if best else None,
+        assignment=_named(network, dict(enumerate(explanation))) if best else None,
+        backend=backend.name,
+        threads=len(backend.workers),
+        search_seconds=collection.seconds,
+        stopped_by=collection.stopped_by,
+    )
+
+
+def sample(
+    network: NetworkSource,
+    *,
+    evidence: EvidenceSource = None,
+    init: options.PortfolioOption | None = None,
+    search: options.PortfolioOption | None = None,
+    noise: float | None = None,
+    additive: float | None = None,
+    simple: str | None = None,
+    max_flips: float | str | None = None,
+    max_tries: float | str | None = None,
+    max_run_flips: float | str | None = None,
+    utility: str = "multiplicative",
+    target: float | None = None,
+    runs: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    exact_memory: float = 400,
+    progress: bool | None = None,
+) -> SampleResult:
+    """Runs Stochastic Greedy Search many times and counts the flips that each run needs.
+
+    The options are those of `sgs-jit sample`, described in docs/sample.md. None asks for the
+    default, and `math.inf` lifts a budget.
+
+    >>> result = sample("example:asia", evidence={"xray": "yes"}, runs=1000, progress=False)
+    >>> result.successes, result.assignment["lung"]
+    (1000, 'yes')
+
+    Raises InputError or ImpossibleEvidenceError. Ctrl-C during the search raises Interrupted,
+    a KeyboardInterrupt whose `result` holds the runs made so far.
+    """
+    options.choice("--backend", backend, ("auto", "cpu"))
+    if runs is None and time_limit is None:
+        runs, time_limit = DEFAULT_RUNS, DEFAULT_SECONDS
+    total = None if runs is None else options.count("--runs", runs, 1)
+    seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
+    cores = (
+        usable_cores() if threads is None else options.count("--threads", threads, 1, MAX_THREADS)
+    )
+    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
+    given = None if target is None else options.number("--target", target)
+
+    loaded = load_network(network)
+    problem = condition(loaded, load_evidence(loaded, evidence))
+    settings = search_settings(
+        problem,
+        init=init,
+        search=search,
+        noise=noise,
+        additive=additive,
+        simple=simple,
+        max_flips=max_flips,
+        max_tries=max_tries,
+        max_run_flips=max_run_flips,
+        utility=utility,
+        seed=seed,
+    )
+    compiled = compile_problem(problem, settings.heuristics, additive=settings.additive)
+    reporter = Reporter(progress)
+    value, source = choose_target(
+        problem, given, utility=settings.utility, memory=memory, threads=cores, reporter=reporter
+    )
+    settings = replace(settings, target=value)
+
+    numbers = range(total or options.MAX_COUNT)
+    started = start_cpu(compiled, settings, min(cores, len(numbers)), reporter)
+    with reporter.bar(total) as advance:
+        collection = collect(started.workers, numbers, time_limit=seconds, progress=advance)
+    result = _result(problem, settings, source, started, collection)
+    if result.stopped_by == "interrupt":
+        raise Interrupted(result)
+    return result

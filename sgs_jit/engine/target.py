@@ -1,0 +1,99 @@
+"""Finding a target when none is given: by elimination, or else by a pilot search.
+
+The target depends only on the network, evidence, utility and memory budget, so that samples with
+different settings and seeds can be compared.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sgs_jit.compile.problem import Problem
+from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.engine.backends import start_cpu
+from sgs_jit.engine.collect import collect
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.exact.bounds import greatest_conceivable, least_possible
+from sgs_jit.exact.elimination import find_optimum
+from sgs_jit.results.settings import Portfolio, Settings
+from sgs_kernels.layout import LANES, OPERATORS, UNLIMITED, Graph
+
+# Each suits some kind of network, and none suits all.
+PILOT_SEARCHES: tuple[Portfolio, ...] = (
+    {"AG": 0.1, "AN": 0.1, "MG": 0.5, "MN": 0.3},
+    {"AG": 0.45, "AN": 0.45, "MG": 0.05, "NU": 0.05},
+    {"MG": 0.5, "NU": 0.1, "SS": 0.4},
+)
+PILOT_RUNS = range(UNLIMITED - 4, UNLIMITED)  # numbers that no sample reaches
+PILOT_WORK = 2**23  # of each run, in row updates
+
+# With a target given, elimination is tried only where it is nearly free.
+CHECK_MEMORY = 2**25
+
+
+class Target(NamedTuple):
+    value: float
+    source: str  # "given", "elimination", "bound", "pilot" or "any_possible"
+
+
+def _pilots(problem: Problem, graph: Graph) -> Iterator[tuple[Portfolio, Portfolio, int, int]]:
+    """(initializers, search, flips per try, flips per run) of each pilot."""
+    nodes = len(problem.free)
+    updates = int((-(-graph.links["states"] // LANES)).sum()) // max(nodes, 1) + nodes // 16 + 20
+    flips = max(PILOT_WORK // updates, nodes)
+    for search in PILOT_SEARCHES:
+        yield {"FS" if problem.network.directed else "UN": 1.0}, search, flips, flips
+    if problem.network.directed:
+        for search in PILOT_SEARCHES[:2]:
+            yield {"FS": 0.4, "FDP": 0.3, "BDP": 0.3}, search, max(200, nodes), flips // 2
+
+
+def _pilot_search(problem: Problem, utility: str, threads: int, reporter: Reporter) -> Target:
+    additive = utility == "additive"
+    heuristics = [*OPERATORS, *(("FS", "FDP") if problem.network.directed else ())]
+    compiled = compile_problem(problem, heuristics, additive=additive)
+    bound, best = greatest_conceivable(problem, additive=additive), -math.inf
+    for init, search, max_flips, max_run_flips in _pilots(problem, compiled.tensors.graph):
+        settings = Settings(
+            init=init,
+            search=search,
+            utility=utility,
+            target=bound,
+            max_flips=max_flips,
+            max_run_flips=max_run_flips,
+        )
+        backend = start_cpu(compiled, settings, min(threads, len(PILOT_RUNS)), reporter)
+        shard, _, stopped_by = collect(backend.workers, PILOT_RUNS)
+        if stopped_by or shard.best is None:
+            raise KeyboardInterrupt
+        explanation = problem.explanation(shard.best.states)
+        best = max(best, problem.network.utility(explanation, additive=additive))
+        if best >= bound:
+            return Target(best, "bound")
+    if best == -math.inf:
+        return Target(least_possible(problem), "any_possible")
+    return Target(best, "pilot")
+
+
+def choose_target(
+    problem: Problem,
+    given: float | None,
+    *,
+    utility: str,
+    memory: int,
+    threads: int,
+    reporter: Reporter,
+) -> Target:
+    """Raises ImpossibleEvidenceError where that is proved on the way."""
+    additive = utility == "additive"
+    if given is not None:
+        constrained = problem.evidence or not problem.network.directed
+        if not additive and constrained and not all(t.values.all() for t in problem.tables):
+            memory = min(memory, CHECK_MEMORY)
+            find_optimum(problem, additive=False, memory=memory, announce=reporter.compiling)
+        return Target(given, "given")
+    optimum = find_optimum(problem, additive=additive, memory=memory, announce=reporter.compiling)
+    if optimum:
+        return Target(optimum.utility, "elimination")
+    reporter.note("The network is too wide for exact elimination; a pilot search sets the target.")
+    return _pilot_search(problem, utility, threads, reporter)

@@ -1,0 +1,63 @@
+"""The pieces of every summary. They keep to ASCII, so that any console or log can hold them."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Mapping
+
+WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, with control characters spelt out so that a terminal shows them."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def rows(pairs: Iterable[tuple[str, str]], label_width: int = 18) -> str:
+    """Labels in one column and wrapped values in another."""
+    return "\n".join(
+        textwrap.fill(
+            printable(value),
+            WIDTH,
+            initial_indent=f"{label:<{label_width - 1}} ",
+            subsequent_indent=" " * label_width,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for label, value in pairs
+    )
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """At least `digits` significant digits, with no exponent."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def with_error(value: float, error: float | None) -> str:
+    """A value to the second digit of its standard error."""
+    if not error:
+        return rounded(value)
+    decimals = max(0, 1 - math.floor(math.log10(error)))
+    return f"{value:,.{decimals}f} +/- {error:,.{decimals}f}"
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that shows 0 or 100 only when it is exact."""
+    fewer = min(part, whole - part)
+    decimals = max(1, -math.floor(math.log10(100 * fewer / whole))) if fewer else 0
+    return f"{100 * part / whole:.{decimals}f}%"
+
+
+def portfolio(shares: Mapping[str, float]) -> str:
+    if len(shares) == 1:
+        return next(iter(shares))
+    return ",".join(f"{name}={probability:g}" for name, probability in shares.items())
+
+
+def assignment(states: Mapping[str, str], most: int = 40) -> str:
+    pairs = [f"{name}={state}" for name, state in states.items()]
+    if len(pairs) <= most:
+        return ", ".join(pairs)
+    shown = most // 3
+    return f"{', '.join(pairs[:shown])} and {len(pairs) - shown:,} more (--json lists all)"
