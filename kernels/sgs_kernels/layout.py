@@ -23,6 +23,12 @@ OPERATORS = ("AG", "AN", "MG", "MN", "NU", "SS")
 AG, AN, MG, MN, NU, SS = range(6)
 
 LANES = 8
+
+# Selection goes through a tree of three levels: nodes, groups of FAN nodes, and sections of FAN
+# groups.
+FAN_BITS = 5
+FAN = 1 << FAN_BITS
+
 UNLIMITED = 1 << 48  # run and operation numbers stay below this
 
 # Multiplicative gains that are not numbers. Every real one lies strictly between them.
@@ -68,8 +74,9 @@ def record_type(kind: type, fields: str) -> np.dtype[np.void]:
     return np.dtype([(name, kind) for name in fields.split()], align=True)
 
 
-# `score` is where the node's scores start; `use` and `link` delimit its USE and LINK records.
-NODE = record_type(np.int32, "states score use use_end link link_end")
+# `score` is where the node's scores start. `use`, `link` and `mark` delimit its USE, LINK and MARK
+# records; the links to nodes with more than LANES states come last, from `link_wide`.
+NODE = record_type(np.int32, "states score use use_end link link_wide link_end mark mark_end")
 
 # A table, parents first. Its current entry is `base`, plus its terms, plus its child's state.
 # `child` is -1 unless the table is the conditional table of a free node, which has `states`.
@@ -80,12 +87,17 @@ TERM = record_type(np.int32, "node stride")
 USE = record_type(np.int32, "table stride")
 
 # A table seen from one node of its scope: a copy with that node's axis last. The current row starts
-# at `base` plus the slot's links, and adds to the node's `states` scores at `score`.
+# at `base` plus the slot's links, and adds to the node's `states` scores at `score`. Slots
+# are in order of `states`.
 SLOT = record_type(np.int32, "base score states")
 
 # A flip of `source` moves `slot`, which belongs to `node`, by `stride` for each state. `score` and
 # `states` repeat the slot's, to save a dependent load.
 LINK = record_type(np.int32, "source slot stride node score states")
+
+# The gains that a flip changes. For `cell` >= 0, `children` is a bit set of that group's nodes; for
+# section s, `cell` is -1 - s and it is a bit set of groups.
+MARK = record_type(np.int32, "cell children")
 
 # FDP and BDP see every declared node. `free` is its number among the free nodes or -1; `belief` is
 # where its beliefs start; `axis` and `entry` delimit its table's AXIS and ENTRY records.
@@ -109,6 +121,7 @@ class Graph(NamedTuple):
     uses: Array
     slots: Array
     links: Array
+    marks: Array
 
 
 class Scores(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sgs_jit.compile.batches import Placement
 from sgs_jit.compile.problem import Problem
-from sgs_kernels.layout import LANES, LINK, NODE, SLOT, TABLE, TERM, USE, Array, Graph
+from sgs_kernels.layout import FAN, LANES, LINK, MARK, NODE, SLOT, TABLE, TERM, USE, Array, Graph
 
 
 def records(dtype: np.dtype[np.void], **fields: Any) -> Array:
@@ -93,6 +93,17 @@ def _tables(problem: Problem, natural: list[Placement]) -> tuple[Array, Array, A
     return tables, terms, uses, node
 
 
+def _marks(sources: Array, targets: Array) -> tuple[Array, Array]:
+    """The MARK records of these pairs of nodes, in order of source, and the source of each."""
+    group = targets // FAN
+    cells = np.concatenate([group, -1 - group // FAN])
+    children = 1 << np.concatenate([targets, group]) % FAN
+    keys, which = np.unique((np.tile(sources, 2) << 32) + cells + 2**31, return_inverse=True)
+    merged = np.zeros(len(keys), np.int64)
+    np.bitwise_or.at(merged, which, children)
+    return records(MARK, cell=keys % 2**32 - 2**31, children=merged.astype(np.int32)), keys >> 32
+
+
 def build_graph(problem: Problem, natural: list[Placement], rotated: list[Placement]) -> Graph:
     """`natural` places each batch as declared, and `rotated` once for each of its axes."""
     tables, terms, uses, used = _tables(problem, natural)
@@ -112,7 +123,7 @@ def build_graph(problem: Problem, natural: list[Placement], rotated: list[Placem
             if axis != placement.axis
         ),
     )
-    order = np.lexsort((slot, source))
+    order = np.lexsort((slot, source))  # slots are in order of width
     node = owner[slot[order]]
     links = records(
         LINK,
@@ -125,8 +136,20 @@ def build_graph(problem: Problem, natural: list[Placement], rotated: list[Placem
     )
     use, use_end = _ranges(used, len(states))
     link, link_end = _ranges(source, len(states))
+    everyone = np.arange(len(states))
+    marks, marked = _marks(np.concatenate([everyone, source[order]]), np.append(everyone, node))
+    mark, mark_end = _ranges(marked, len(states))
     nodes = records(
-        NODE, states=states, score=score, use=use, use_end=use_end, link=link, link_end=link_end
+        NODE,
+        states=states,
+        score=score,
+        use=use,
+        use_end=use_end,
+        link=link,
+        link_wide=link + np.bincount(links["source"][links["states"] <= LANES], None, len(states)),
+        link_end=link_end,
+        mark=mark,
+        mark_end=mark_end,
     )
     slots = records(SLOT, base=base, score=score[owner], states=states[owner])
-    return Graph(nodes, tables, terms, uses, slots, links)
+    return Graph(nodes, tables, terms, uses, slots, links, marks)

@@ -5,12 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgs_kernels.cpu.random import BATCH
-from sgs_kernels.layout import LANES, Array, Scores, Tensors, aligned, record_type
-
-# Selection goes through a tree of three levels: nodes, groups of FAN nodes, and sections of FAN
-# groups. Its arrays hold the levels end to end, each padded to a multiple of FAN.
-FAN_BITS = 5
-FAN = 1 << FAN_BITS
+from sgs_kernels.layout import FAN, LANES, Array, Graph, Scores, Tensors, aligned, record_type
 
 # The last JOURNAL flipped nodes are kept, so that what lags behind the chain can catch up.
 JOURNAL = 256
@@ -20,8 +15,8 @@ JOURNAL = 256
 STATUS = record_type(np.int64, "total zeros clock turn")
 
 # `clock` is the journal's length when the view was last current. `top` is the exponent that the
-# weights of MN are relative to.
-VIEW_STATUS = record_type(np.int64, "clock top")
+# weights of MN are relative to. `built` is 0 until the view is first used.
+VIEW_STATUS = record_type(np.int64, "clock top built")
 
 # A node's input to one step of FDP or BDP: its field of an entry's code, and its beliefs.
 INPUT = record_type(np.int32, "vertex shift mask belief")
@@ -34,10 +29,12 @@ class Sizes(NamedTuple):
     scores: int
     tables: int
     slots: int
+    narrow_slots: int  # those of at most LANES states
     links: int
     vertices: int
     beliefs: int
-    groups_at: int  # where the tree's groups start
+    # The tree's arrays hold nodes, groups and sections end to end, padded to multiples of FAN.
+    groups_at: int
     sections_at: int
     sections: int
 
@@ -52,8 +49,9 @@ class View(NamedTuple):
     state: Array
     row: Array  # each slot's current row
     score: Array  # each node's blanket sum with the node in each of its states
-    # A word per group, then per section: a bit for each child that has changed since the greedy
-    # operator (low half) or the noisy one (high half) last looked.
+    cap: Array  # by score: the greatest integer for a candidate, and the least for any other lane
+    # A word per MARK cell, offset by the number of sections: a bit for each child that has changed
+    # since the greedy operator (low half) or the noisy one (high half) last looked.
     stale: Array
     best: Array  # the greatest gain under each cell of the tree
     ties: Array  # how many candidates have it
@@ -93,16 +91,21 @@ def _padded(count: int, multiple: int) -> int:
     return max(1, -(-count // multiple)) * multiple
 
 
-def _new_view(sizes: Sizes, scores: Scores) -> View:
+def _new_view(graph: Graph, sizes: Sizes, scores: Scores) -> View:
     dtype = scores.rows.dtype
     used = bool(len(scores.rows))
     cells = used * (sizes.sections_at + sizes.sections)
+    cap = aligned(used * sizes.scores, dtype, np.iinfo(dtype).min)
+    if used:
+        states = graph.nodes["states"]
+        padding_before = graph.nodes["score"] - (states.cumsum() - states)
+        cap[np.arange(states.sum()) + padding_before.repeat(states)] = np.iinfo(dtype).max
     return View(
         status=aligned(1, VIEW_STATUS),
-        # No node has state -1, so the first use rebuilds the view. Padding matches the chain's.
-        state=aligned(used * sizes.groups_at, np.int32, -1),
+        state=aligned(used * sizes.groups_at, np.int32),
         row=aligned(used * sizes.slots, np.int32),
         score=aligned(used * sizes.scores, dtype),
+        cap=cap,
         stale=aligned(used * (cells - sizes.groups_at), np.int64),
         best=aligned(cells, dtype, np.iinfo(dtype).min),
         ties=aligned(cells, dtype),
@@ -122,6 +125,7 @@ def new_chain(tensors: Tensors) -> Chain:
         scores=int(np.sum(-(-states // LANES))) * LANES,
         tables=len(graph.tables),
         slots=len(graph.slots),
+        narrow_slots=int(np.sum(graph.slots["states"] <= LANES)),
         links=len(graph.links),
         vertices=vertices,
         beliefs=int(forest.vertices["states"].sum()),
@@ -134,14 +138,14 @@ def new_chain(tensors: Tensors) -> Chain:
     return Chain(
         sizes=sizes,
         status=aligned(1, STATUS),
-        state=aligned(groups_at, np.int32, -1),
+        state=aligned(groups_at, np.int32),
         entry=aligned(len(graph.tables), np.int32),
         journal=aligned(JOURNAL, np.int32),
         draws=aligned(BATCH, np.uint32),
         words=aligned(_padded(words, BATCH), np.uint32),
         weights=aligned(most_states, np.int64),
-        additive=_new_view(sizes, tensors.additive),
-        logarithmic=_new_view(sizes, tensors.logarithmic),
+        additive=_new_view(graph, sizes, tensors.additive),
+        logarithmic=_new_view(graph, sizes, tensors.logarithmic),
         trees=Trees(
             successors=aligned(len(forest.successors), np.int32),
             parent=aligned(vertices, np.int32),

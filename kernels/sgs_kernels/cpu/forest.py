@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sgs_kernels.cpu.chain import Trees
 from sgs_kernels.cpu.jit import inline, routine
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below
 from sgs_kernels.layout import NIL, Array, Forest
 
@@ -31,7 +32,7 @@ class Roles(NamedTuple):
 def _greatest_belief(forest: Forest, trees: Trees, vertex: int) -> int:
     record = forest.vertices[vertex]
     best = NIL
-    for at in range(record.belief, record.belief + record.states):
+    for at in each(record.belief, record.belief + record.states):
         best = max(best, trees.belief[at])
     return best
 
@@ -41,10 +42,10 @@ def _take_best_state(forest: Forest, trees: Trees, words: Array, vertex: int) ->
     record = forest.vertices[vertex]
     best = _greatest_belief(forest, trees, vertex)
     ties = 0
-    for state in range(record.states):
+    for state in each(0, record.states):
         ties += trees.belief[record.belief + state] == best
     rank = below(words[2 * vertex + 1], ties)
-    for state in range(record.states):
+    for state in each(0, record.states):
         rank -= trees.belief[record.belief + state] == best
         if rank < 0:
             trees.state[vertex] = state
@@ -55,7 +56,7 @@ def _take_best_state(forest: Forest, trees: Trees, words: Array, vertex: int) ->
 def _roles(forest: Forest, trees: Trees, vertex: int, forward: bool) -> Roles:
     output = trees.parent[vertex] if forward else vertex
     inputs, fixed_mask, fixed_code, shift, mask, floor = 0, 0, 0, 0, 0, -forest.penalty
-    for index in range(forest.vertices[vertex].axis, forest.vertices[vertex].axis_end):
+    for index in each(forest.vertices[vertex].axis, forest.vertices[vertex].axis_end):
         axis = forest.axes[index]
         other = axis.vertex
         if other == output:
@@ -76,7 +77,7 @@ def _roles(forest: Forest, trees: Trees, vertex: int, forward: bool) -> Roles:
 @inline
 def _value(forest: Forest, trees: Trees, inputs: int, index: int) -> int:
     code, value = forest.entries[index].code, forest.entries[index].score
-    for position in range(inputs):
+    for position in each(0, inputs):
         record = trees.inputs[position]
         value += trees.belief[record.belief + (code >> record.shift & record.mask)]
     return value
@@ -88,15 +89,15 @@ def _send_up(forest: Forest, trees: Trees, vertex: int, forward: bool) -> None:
     if roles.output == NO_VERTEX:
         return
     output = forest.vertices[roles.output]
-    for state in range(output.states):
+    for state in each(0, output.states):
         trees.message[state] = roles.floor
-    for index in range(forest.vertices[vertex].entry, forest.vertices[vertex].entry_end):
+    for index in each(forest.vertices[vertex].entry, forest.vertices[vertex].entry_end):
         code = forest.entries[index].code
         if code & roles.fixed_mask == roles.fixed_code:
             state = code >> roles.shift & roles.mask
             value = _value(forest, trees, roles.inputs, index)
             trees.message[state] = max(trees.message[state], value)
-    for state in range(output.states):
+    for state in each(0, output.states):
         trees.belief[output.belief + state] += trees.message[state]
 
 
@@ -110,7 +111,7 @@ def _choose_down(forest: Forest, trees: Trees, words: Array, vertex: int, forwar
         mask |= roles.mask << roles.shift
         wanted |= trees.state[roles.output] << roles.shift
     best, ties, chosen = roles.floor, 0, 0
-    for index in range(forest.vertices[vertex].entry, forest.vertices[vertex].entry_end):
+    for index in each(forest.vertices[vertex].entry, forest.vertices[vertex].entry_end):
         if forest.entries[index].code & mask == wanted:
             value = _value(forest, trees, roles.inputs, index)
             if value > best or (value == best and ties == 0):
@@ -118,7 +119,7 @@ def _choose_down(forest: Forest, trees: Trees, words: Array, vertex: int, forwar
             elif value == best:
                 ties += 1
     if ties == 0:
-        for position in range(roles.inputs):
+        for position in each(0, roles.inputs):
             _take_best_state(forest, trees, words, trees.inputs[position].vertex)
         return
     rank = below(words[2 * vertex], ties)
@@ -126,7 +127,7 @@ def _choose_down(forest: Forest, trees: Trees, words: Array, vertex: int, forwar
         chosen += 1
         if forest.entries[chosen].code & mask == wanted:
             rank -= _value(forest, trees, roles.inputs, chosen) == best
-    for position in range(roles.inputs):
+    for position in each(0, roles.inputs):
         record = trees.inputs[position]
         trees.state[record.vertex] = forest.entries[chosen].code >> record.shift & record.mask
 
@@ -165,29 +166,29 @@ def solve_forest(
     """Writes an explanation to `state`, by FDP if `forward` and otherwise by BDP."""
     lists = 0 if forward else vertices + 1
     word = 2 * vertices - forest.lists[lists]
-    for number in range(lists, lists + vertices + 1):
+    for number in each(lists, lists + vertices + 1):
         first, end = forest.lists[number], forest.lists[number + 1]
-        for at in range(first, end):
+        for at in each(first, end):
             trees.successors[at] = forest.successors[at]
-        for at in range(first, end):
+        for at in each(first, end):
             to = at + below(words[word + at], end - at)
             trees.successors[at], trees.successors[to] = trees.successors[to], trees.successors[at]
-    for vertex in range(vertices):
+    for vertex in each(0, vertices):
         trees.tree[vertex] = UNSEEN
         record = forest.vertices[vertex]
-        for at in range(record.belief, record.belief + record.states):
+        for at in each(record.belief, record.belief + record.states):
             trees.belief[at] = 0
 
-    for at in range(forest.lists[lists], forest.lists[lists + 1]):
+    for at in each(forest.lists[lists], forest.lists[lists + 1]):
         start = trees.successors[at]
         size = _grow_tree(forest, trees, lists, start)
         for position in range(size - 1, -1, -1):
             _send_up(forest, trees, trees.order[position], forward)
         if not forward:
             _take_best_state(forest, trees, words, start)
-        for position in range(size):
+        for position in each(0, size):
             _choose_down(forest, trees, words, trees.order[position], forward)
 
-    for vertex in range(vertices):
+    for vertex in each(0, vertices):
         if forest.vertices[vertex].free >= 0:
             state[forest.vertices[vertex].free] = trees.state[vertex]

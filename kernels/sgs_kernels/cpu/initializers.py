@@ -3,6 +3,7 @@
 from sgs_kernels.cpu.chain import JOURNAL, Chain
 from sgs_kernels.cpu.forest import forest_words, solve_forest
 from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below, category, draw_words
 from sgs_kernels.layout import BDP, FDP, FS, LANES, UN, Plan, Tensors
 
@@ -11,11 +12,10 @@ from sgs_kernels.layout import BDP, FDP, FS, LANES, UN, Plan, Tensors
 def _score_tables(tensors: Tensors, chain: Chain, simulate: bool) -> None:
     """Finds each table's entry and the utility. With `simulate`, draws each child on the way."""
     graph = tensors.graph
-    total, zeros = 0, 0
-    for index in range(chain.sizes.tables):
+    for index in each(0, chain.sizes.tables):
         table = graph.tables[index]
         entry, child = table.base, table.child
-        for term in range(table.term, table.term_end):
+        for term in each(table.term, table.term_end):
             entry += chain.state[graph.terms[term].node] * graph.terms[term].stride
         if child >= 0:
             if simulate:
@@ -25,8 +25,11 @@ def _score_tables(tensors: Tensors, chain: Chain, simulate: bool) -> None:
             else:
                 entry += chain.state[child]
         chain.entry[index] = entry
-        total += tensors.utilities[entry]
-        zeros += tensors.utilities[entry] & 1
+    total, zeros = 0, 0
+    for index in each(0, chain.sizes.tables):  # apart, so that its cache misses overlap
+        utility = tensors.utilities[chain.entry[index]]
+        total += utility
+        zeros += utility & 1
     chain.status[0].total = total
     chain.status[0].zeros = zeros
 
@@ -46,7 +49,7 @@ def initialize(
         _score_tables(tensors, chain, True)
     else:
         if initializer == UN:
-            for node in range(sizes.nodes):
+            for node in each(0, sizes.nodes):
                 chain.state[node] = below(chain.words[node], tensors.graph.nodes[node].states)
         else:
             solve_forest(

@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import functools
 import hashlib
 import threading
 from collections.abc import Callable
@@ -14,15 +15,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def _source_hash() -> str:
-    package = Path(__file__).parent
+@functools.cache
+def _source_hash(folder: Path) -> str:
+    """Of all that a kernel in `folder` may call: that folder, this one and the layout."""
+    here = Path(__file__).parent
     digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
-    for path in (package.parent / "layout.py", *sorted(package.glob("*.py"))):
+    for path in sorted({here.parent / "layout.py", *here.glob("*.py"), *folder.glob("*.py")}):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
-
-
-_SOURCE_HASH = _source_hash()
 
 
 def inline(function: Function) -> Function:
@@ -38,7 +38,7 @@ def routine(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """An entry point that releases the GIL and is cached on disk where that is possible."""
     # Numba checks only the entry point's own file for changes, but names cache files after this.
-    function.__qualname__ += "_" + _SOURCE_HASH
+    function.__qualname__ += "_" + _source_hash(Path(function.__code__.co_filename).parent)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))

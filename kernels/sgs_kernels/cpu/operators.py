@@ -2,6 +2,7 @@
 
 from sgs_kernels.cpu.chain import JOURNAL, Chain, View
 from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below, category, pick
 from sgs_kernels.cpu.scores import catch_up, exp2_weights
 from sgs_kernels.cpu.selection import (
@@ -76,7 +77,7 @@ def _gibbs(
     states, first = graph.nodes[node].states, graph.nodes[node].score
     floor = -(scores.penalty >> 1)
     best = NIL
-    for at in range(0, states, LANES):
+    for at in each(0, states, LANES):
         score = load(view.score, first + at, LANES)
         score = where((lane_numbers(score) < states - at) & (score > floor), score, NIL)
         store(chain.weights, at, score)
@@ -84,7 +85,7 @@ def _gibbs(
     if best == NIL:
         return node, pick(fraction, states)
     mass = 0
-    for at in range(0, states, LANES):
+    for at in each(0, states, LANES):
         score = load(chain.weights, at, LANES)
         weights = exp2_weights(where(score > NIL, score - best, NIL), 0, scores.fraction_bits)
         store(chain.weights, at, weights)
@@ -124,7 +125,7 @@ def flip(tensors: Tensors, chain: Chain, node: int, state: int) -> None:
     chain.journal[status.clock & JOURNAL - 1] = node
     status.clock += 1
     gained, zeros = 0, 0
-    for index in range(record.use, record.use_end):
+    for index in each(record.use, record.use_end):
         use = tensors.graph.uses[index]
         entry = chain.entry[use.table]
         moved = entry + change * use.stride

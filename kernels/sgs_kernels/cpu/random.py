@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.simd import bits, broadcast, load, shuffle, trailing_zeros
 from sgs_kernels.cpu.span import I64, address
 from sgs_kernels.layout import LANES, Array, Plan
@@ -80,7 +81,7 @@ def draw_operations(plan: Plan, run: int, operation: int, words: Array) -> None:
 @inline
 def draw_words(plan: Plan, run: int, operation: int, words: Array, count: int) -> None:
     """An initialization's first `count` words, and up to BATCH - 1 more."""
-    for index in range(0, count, BATCH):
+    for index in each(0, count, BATCH):
         _philox(words, index, (plan.key0, plan.key1), _counter(run, operation, 1 + (index >> 2)), 1)
 
 

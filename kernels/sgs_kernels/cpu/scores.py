@@ -1,17 +1,14 @@
-"""Keeping a view's scores current, and reading gains and weights from them.
-
-`logarithmic` is a constant wherever it is passed: it says which kind of score a view holds.
-"""
+"""Keeping a view's scores current, and turning log scores into weights."""
 
 from typing import Any
 
-from sgs_kernels.cpu.chain import FAN, FAN_BITS, JOURNAL, Chain, Sizes, View
+from sgs_kernels.cpu.chain import JOURNAL, Chain, Sizes, View
 from sgs_kernels.cpu.jit import inline, routine
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import WORD
 from sgs_kernels.cpu.simd import (
     bits,
     count_ones,
-    lane_numbers,
     load,
     lowest,
     minimum,
@@ -20,7 +17,7 @@ from sgs_kernels.cpu.simd import (
     where,
     widen,
 )
-from sgs_kernels.layout import EXP2_COEFFICIENTS, FORCED, LANES, NIL, Array, Graph, Scores
+from sgs_kernels.layout import EXP2_COEFFICIENTS, FAN, FAN_BITS, LANES, NIL, Array, Graph, Scores
 
 BOTH_HALVES = 1 << FAN | 1  # of a word of `stale`
 
@@ -29,39 +26,60 @@ REBUILD_RATIO = 4
 
 
 @inline
-def _mark_stale(sizes: Sizes, view: View, node: int) -> None:
-    group = node >> FAN_BITS
-    view.stale[group] |= BOTH_HALVES << (node & FAN - 1)
-    section = sizes.sections_at - sizes.groups_at + (group >> FAN_BITS)
-    view.stale[section] |= BOTH_HALVES << (group & FAN - 1)
+def _set_state(graph: Graph, view: View, node: int, state: int) -> None:
+    score, least = graph.nodes[node].score, lowest(view.cap)
+    view.cap[score + view.state[node]] = ~least
+    view.cap[score + state] = least
+    view.state[node] = state
+
+
+@inline
+def _move_slot(view: View, link: Any, change: int) -> tuple[int, int]:
+    old = view.row[link.slot]
+    new = old + change * link.stride
+    view.row[link.slot] = new
+    return old, new
+
+
+@inline
+def _swap_lanes(rows: Array, view: View, score: int, old: int, new: int) -> None:
+    step = load(rows, new, LANES) - load(rows, old, LANES)
+    store(view.score, score, load(view.score, score, LANES) + step)
+
+
+@inline
+def _add_lanes(rows: Array, view: View, score: int, row: int) -> None:
+    store(view.score, score, load(view.score, score, LANES) + load(rows, row, LANES))
 
 
 @inline
 def _follow(graph: Graph, rows: Array, sizes: Sizes, view: View, node: int, state: int) -> None:
-    change = state - view.state[node]
-    view.state[node] = state
-    _mark_stale(sizes, view, node)
-    for index in range(graph.nodes[node].link, graph.nodes[node].link_end):
+    record, change = graph.nodes[node], state - view.state[node]
+    _set_state(graph, view, node, state)
+    for index in each(record.link, record.link_wide):
         link = graph.links[index]
-        old = view.row[link.slot]
-        new = old + change * link.stride
-        view.row[link.slot] = new
-        _mark_stale(sizes, view, link.node)
-        score, states, at = link.score, link.states, 0
-        while True:
-            step = load(rows, new + at, LANES) - load(rows, old + at, LANES)
-            store(view.score, score + at, load(view.score, score + at, LANES) + step)
-            at += LANES
-            if at >= states:
-                break
+        old, new = _move_slot(view, link, change)
+        _swap_lanes(rows, view, link.score, old, new)
+    for index in each(record.link_wide, record.link_end):
+        link = graph.links[index]
+        old, new = _move_slot(view, link, change)
+        score = link.score
+        for at in each(0, link.states, LANES):
+            _swap_lanes(rows, view, score + at, old + at, new + at)
+    for index in each(record.mark, record.mark_end):
+        mark = graph.marks[index]
+        view.stale[sizes.sections + mark.cell] |= (mark.children & WORD) * BOTH_HALVES
 
 
 @inline
 def _rebuild(graph: Graph, rows: Array, sizes: Sizes, view: View, state: Array) -> None:
-    for node in range(0, sizes.nodes, FAN):
-        store(view.state, node, load(state, node, FAN))
-        _mark_stale(sizes, view, node)
-        view.stale[node >> FAN_BITS] = ((1 << min(FAN, sizes.nodes - node)) - 1) * BOTH_HALVES
+    view.status[0].built = 1
+    for node in each(0, sizes.nodes):
+        _set_state(graph, view, node, state[node])
+    for group in each(0, sizes.nodes + FAN - 1 >> FAN_BITS):
+        nodes = min(FAN, sizes.nodes - (group << FAN_BITS))
+        view.stale[sizes.sections + group] = ((1 << nodes) - 1) * BOTH_HALVES
+        view.stale[sizes.sections - 1 - (group >> FAN_BITS)] |= BOTH_HALVES << (group & FAN - 1)
     for index in range(sizes.slots):
         view.row[index] = graph.slots[index].base
     for index in range(sizes.links):
@@ -69,27 +87,24 @@ def _rebuild(graph: Graph, rows: Array, sizes: Sizes, view: View, state: Array) 
         view.row[link.slot] += state[link.source] * link.stride
     for index in range(sizes.scores):
         view.score[index] = 0
-    for index in range(sizes.slots):
-        slot = graph.slots[index]
-        row, score, states, at = view.row[index], slot.score, slot.states, 0
-        while True:
-            added = load(view.score, score + at, LANES) + load(rows, row + at, LANES)
-            store(view.score, score + at, added)
-            at += LANES
-            if at >= states:
-                break
+    for index in range(sizes.narrow_slots):
+        _add_lanes(rows, view, graph.slots[index].score, view.row[index])
+    for index in each(sizes.narrow_slots, sizes.slots):
+        score, row = graph.slots[index].score, view.row[index]
+        for at in each(0, graph.slots[index].states, LANES):
+            _add_lanes(rows, view, score + at, row + at)
 
 
 @routine
 def _resynchronize(graph: Graph, rows: Array, sizes: Sizes, view: View, state: Array) -> None:
     """Catches up without the journal. FS often redraws most nodes as they were."""
     changed = 0
-    for first in range(0, sizes.nodes, FAN):
+    for first in each(0, sizes.nodes, FAN):
         changed += count_ones(bits(load(state, first, FAN) != load(view.state, first, FAN)))
-    if changed * REBUILD_RATIO > sizes.nodes:
+    if changed * REBUILD_RATIO > sizes.nodes or not view.status[0].built:
         _rebuild(graph, rows, sizes, view, state)
         return
-    for first in range(0, sizes.nodes, FAN):
+    for first in each(0, sizes.nodes, FAN):
         differ = bits(load(state, first, FAN) != load(view.state, first, FAN))
         while differ:
             node = first + trailing_zeros(differ)
@@ -105,27 +120,10 @@ def catch_up(graph: Graph, scores: Scores, chain: Chain, view: View) -> None:
     if now - seen > JOURNAL:
         _resynchronize(graph, scores.rows, chain.sizes, view, chain.state)
         return
-    for moment in range(seen, now):
+    for moment in each(seen, now):
         node = chain.journal[moment & JOURNAL - 1]
         if chain.state[node] != view.state[node]:
             _follow(graph, scores.rows, chain.sizes, view, node, chain.state[node])
-
-
-@inline
-def gains(graph: Graph, scores: Scores, view: View, node: int, at: int, logarithmic: bool) -> Any:
-    """The gains of a node's LANES states from `at`; the lowest integer where no candidate is."""
-    record, state = graph.nodes[node], view.state[node]
-    old = view.score[record.score + state]
-    new = load(view.score, record.score + at, LANES)
-    gain = new - old
-    if logarithmic:
-        floor = -(scores.penalty >> 1)
-        if old > floor:
-            gain = where(new > floor, gain, NIL)
-        else:
-            gain = where(new > floor, FORCED, gain & 0)
-    lane = lane_numbers(gain)
-    return where((lane != state - at) & (lane < record.states - at), gain, lowest(gain))
 
 
 @inline

@@ -1,19 +1,22 @@
 """Choosing a candidate by greatest gain or by weight, through a tree over the nodes.
 
-Each operator refreshes only the cells that have gone stale since it last ran.
+Each operator refreshes only the cells that have gone stale since it last ran. `logarithmic`
+is a constant wherever it is passed: it says which kind of score a view holds.
 """
 
 from typing import Any
 
-from sgs_kernels.cpu.chain import FAN, FAN_BITS, Chain, Sizes, View
+from sgs_kernels.cpu.chain import Chain, Sizes, View
 from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import WORD
-from sgs_kernels.cpu.scores import exp2_weights, gains
+from sgs_kernels.cpu.scores import exp2_weights
 from sgs_kernels.cpu.simd import (
     bits,
     count_ones,
     greatest,
     load,
+    lowest,
     maximum,
     minimum,
     store,
@@ -22,15 +25,21 @@ from sgs_kernels.cpu.simd import (
     where,
     widen,
 )
-from sgs_kernels.layout import LANES, NIL, Array, Graph, Scores
+from sgs_kernels.layout import FAN, FAN_BITS, FORCED, LANES, NIL, Array, Graph, Scores
 
 GREEDY, NOISY = 0, FAN  # where each half of a word of `stale` starts
 
 
 @inline
-def _take_stale(view: View, index: int, half: int) -> int:
-    word = view.stale[index]
-    view.stale[index] = word & ~(WORD << half)
+def _candidates(view: View, at: int) -> Any:
+    """LANES scores, with the least integer wherever there is no candidate."""
+    return minimum(load(view.score, at, LANES), load(view.cap, at, LANES))
+
+
+@inline
+def _take_stale(sizes: Sizes, view: View, cell: int, half: int) -> int:
+    word = view.stale[sizes.sections + cell]
+    view.stale[sizes.sections + cell] = word & ~(WORD << half)
     return word >> half & WORD
 
 
@@ -44,19 +53,25 @@ def _gather_best(view: View, cell: int, first: int) -> None:
 
 @inline
 def _refresh_best(graph: Graph, scores: Scores, view: View, node: int, logarithmic: bool) -> None:
-    states = graph.nodes[node].states
-    head = gains(graph, scores, view, node, 0, logarithmic)
+    states, first = graph.nodes[node].states, graph.nodes[node].score
+    head = _candidates(view, first)
     if states <= LANES:
-        best = greatest(head)
-        ties = count_ones(bits(head == best))
+        new = greatest(head)
+        ties = count_ones(bits(head == new))
     else:
         upper = head
-        for at in range(LANES, states, LANES):
-            upper = maximum(upper, gains(graph, scores, view, node, at, logarithmic))
-        best = greatest(upper)
-        ties = count_ones(bits(head == best))
-        for at in range(LANES, states, LANES):
-            ties += count_ones(bits(gains(graph, scores, view, node, at, logarithmic) == best))
+        for at in each(first + LANES, first + states, LANES):
+            upper = maximum(upper, _candidates(view, at))
+        new, ties = greatest(upper), 0
+        for at in each(first, first + states, LANES):
+            ties += count_ones(bits(_candidates(view, at) == new))
+    old = view.score[first + view.state[node]]
+    best = new - old
+    if logarithmic:
+        floor = -(scores.penalty >> 1)
+        ties = ties if new > floor else states - 1
+        from_positive, from_zero = best if new > floor else NIL, FORCED if new > floor else 0
+        best = from_positive if old > floor else from_zero
     view.best[node] = best
     view.ties[node] = ties
 
@@ -67,13 +82,13 @@ def best_gain(
 ) -> tuple[int, int]:
     """The greatest gain, and how many candidates have it."""
     best, ties = NIL, 0
-    for section in range(sizes.sections):
-        groups = _take_stale(view, sizes.sections_at - sizes.groups_at + section, GREEDY)
+    for section in each(0, sizes.sections):
+        groups = _take_stale(sizes, view, -1 - section, GREEDY)
         if groups:
             while groups:
                 group = section << FAN_BITS | trailing_zeros(groups)
                 groups &= groups - 1
-                nodes = _take_stale(view, group, GREEDY)
+                nodes = _take_stale(sizes, view, group, GREEDY)
                 while nodes:
                     node = group << FAN_BITS | trailing_zeros(nodes)
                     nodes &= nodes - 1
@@ -122,11 +137,20 @@ def choose_best(
     first = group << FAN_BITS
     node, rank = _locate(view.ties, first, bits(load(view.best, first, FAN) == best), rank)
     node |= first
+    first = graph.nodes[node].score
+    old = view.score[first + view.state[node]]
+    beaten = old + best - 1  # the greatest score that does not give this gain
+    if logarithmic:
+        floor = -(scores.penalty >> 1)
+        if best == FORCED:
+            beaten = floor
+        elif best == NIL or old <= floor:
+            beaten = lowest(view.score)
     at = 0
     while True:
-        tied = bits(gains(graph, scores, view, node, at, logarithmic) == best)
+        tied = bits(_candidates(view, first + at) > beaten)
         if rank < count_ones(tied):
-            for _ in range(rank):
+            for _ in each(0, rank):
                 tied &= tied - 1
             return node, at + trailing_zeros(tied)
         rank -= count_ones(tied)
@@ -138,18 +162,23 @@ def _weights(
     graph: Graph, scores: Scores, view: View, node: int, at: int, logarithmic: bool
 ) -> Any:
     """The weights of a node's LANES states from `at`. Those of MN need a current `best`."""
-    gain = gains(graph, scores, view, node, at, logarithmic)
+    first = graph.nodes[node].score
+    old, new = view.score[first + view.state[node]], _candidates(view, first + at)
     if not logarithmic:
-        return widen(maximum(gain, 0))
-    if not bits(gain > NIL):
-        return widen(gain & 0)
-    return exp2_weights(gain, view.best[node] >> scores.fraction_bits, scores.fraction_bits)
+        return widen(maximum(new, old) - old)
+    floor = -(scores.penalty >> 1)
+    if old <= floor:  # every gain is 0, or FORCE would have acted
+        return widen(where(new > lowest(view.score), 1 << 31, new & 0))
+    if not bits(new > floor):
+        return widen(new & 0)
+    top = view.best[node] >> scores.fraction_bits
+    return exp2_weights(where(new > floor, new - old, NIL), top, scores.fraction_bits)
 
 
 @inline
 def _refresh_mass(graph: Graph, scores: Scores, view: View, node: int, logarithmic: bool) -> None:
     weights = _weights(graph, scores, view, node, 0, logarithmic)
-    for at in range(LANES, graph.nodes[node].states, LANES):
+    for at in each(LANES, graph.nodes[node].states, LANES):
         weights = weights + _weights(graph, scores, view, node, at, logarithmic)
     if logarithmic:
         view.own_mass[node] = total(weights)
@@ -176,15 +205,15 @@ def total_weight(
     if rescaled:
         view.status[0].top = top
     mass = 0
-    for section in range(sizes.sections):
-        groups = _take_stale(view, sizes.sections_at - sizes.groups_at + section, NOISY)
+    for section in each(0, sizes.sections):
+        groups = _take_stale(sizes, view, -1 - section, NOISY)
         if rescaled:
             groups = (1 << min(FAN, (sizes.groups_at >> FAN_BITS) - (section << FAN_BITS))) - 1
         if groups:
             while groups:
                 group = section << FAN_BITS | trailing_zeros(groups)
                 groups &= groups - 1
-                nodes = _take_stale(view, group, NOISY)
+                nodes = _take_stale(sizes, view, group, NOISY)
                 while nodes:
                     node = group << FAN_BITS | trailing_zeros(nodes)
                     nodes &= nodes - 1
@@ -234,6 +263,6 @@ def choose_state(
     graph: Graph, scores: Scores, chain: Chain, view: View, node: int, rank: int, logarithmic: bool
 ) -> int:
     """The node's candidate whose weight covers `rank`."""
-    for at in range(0, graph.nodes[node].states, LANES):
+    for at in each(0, graph.nodes[node].states, LANES):
         store(chain.weights, at, _weights(graph, scores, view, node, at, logarithmic))
     return weighted_state(chain.weights, rank)

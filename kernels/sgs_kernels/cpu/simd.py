@@ -143,9 +143,9 @@ def lane_numbers(_: Any, like: Any) -> Any:
 
 
 @intrinsic
-def lowest(_: Any, like: Any) -> Any:
-    """The least integer that a lane of this vector can hold."""
-    return types.int64(like), lambda *_: I64(-(1 << like.width - 1))
+def lowest(_: Any, span: Any) -> Any:
+    """The least integer that an element of this span can hold."""
+    return types.int64(span), lambda *_: I64(span.dtype.minval)
 
 
 @intrinsic

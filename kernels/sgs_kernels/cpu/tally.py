@@ -6,6 +6,7 @@ import numpy as np
 
 from sgs_kernels.cpu.chain import JOURNAL, Chain
 from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.simd import leading_zeros
 from sgs_kernels.layout import (
     BINS,
@@ -72,7 +73,7 @@ def keep_best(tally: Tally, chain: Chain, run: int) -> None:
             for node in range(chain.sizes.nodes):
                 tally.best[node] = chain.state[node]
         else:
-            for moment in range(best.clock, status.clock):
+            for moment in each(best.clock, status.clock):
                 node = chain.journal[moment & JOURNAL - 1]
                 tally.best[node] = chain.state[node]
         best.zeros, best.total, best.run, best.clock = status.zeros, status.total, run, status.clock

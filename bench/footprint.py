@@ -1,0 +1,69 @@
+"""Start-up time and peak memory, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from common import print_machine
+
+COMPILE = """
+import time, numpy as np, sgs_jit
+from sgs_jit.compile.problem import condition
+from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.model.network import Network, Table
+from sgs_kernels.layout import INITIALIZERS, OPERATORS
+
+def hub(children):
+    rng = np.random.default_rng(1)
+    tables = [Table((0,), rng.dirichlet([1] * 4))]
+    tables += [Table((0, i), rng.dirichlet([1] * 3, 4)) for i in range(1, children + 1)]
+    states = [tuple("abcd"[: table.values.shape[-1]]) for table in tables]
+    return Network(tuple(map(str, range(len(tables)))), tuple(states), tuple(tables), True)
+
+network = {}
+began = time.perf_counter()
+compile_problem(condition(network, dict()), INITIALIZERS + OPERATORS, additive=False)
+entries = sum(table.values.size for table in network.tables)
+print(f"compiling {{entries:,}} entries took {{time.perf_counter() - began:.1f}} s")
+"""
+
+
+def measure(label: str, arguments: list[str], cache: str, *, repeats: int = 1) -> None:
+    best, peak, said = float("inf"), 0, ""
+    for _ in range(repeats):
+        began = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, *arguments],
+            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        ) as process:
+            said = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, label
+        best, peak = min(best, time.perf_counter() - began), usage.ru_maxrss  # KiB on Linux
+    detail = f" ({said.strip()})" if arguments[0] == "-c" else ""
+    print(f"| {label}{detail} | {best:.2f} | {peak * 1024 / 1e6:.0f} |", flush=True)
+
+
+def main() -> None:
+    print_machine()
+    print("| Work | Seconds | Peak MB |\n|---|---|---|")
+    program = ["-m", "sgs_jit"]
+    asia = [*program, "sample", "example:asia", "--backend", "cpu"]
+    with tempfile.TemporaryDirectory() as cache:
+        measure("`--help`", [*program, "--help"], cache, repeats=5)
+        measure("`sample example:asia`, compiling", asia, cache)
+        measure("The same, warm", asia, cache, repeats=5)
+        measure("The same, 100 million runs", [*asia, "--runs", "1e8"], cache)
+        for nodes in 25_000, 100_000:
+            network = f"sgs_jit.generate('random:n={nodes},parents=2,states=2-3')"
+            measure(f"{nodes:,} nodes", ["-c", COMPILE.format(network)], cache)
+        measure("A root with 10,000 children", ["-c", COMPILE.format("hub(10_000)")], cache)
+
+
+if __name__ == "__main__":
+    main()
