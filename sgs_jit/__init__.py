@@ -32,7 +32,16 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in (
+        *__all__,
+        "analyze",
+        "hitting_time",
+        "sweep",
+        "merge",
+        "compare",
+        "tune",
+        "convert",
+    ):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES.get(name, f'api.{name}')}"), name)
 

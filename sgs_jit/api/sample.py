@@ -8,7 +8,7 @@ from sgs_jit.api import options
 from sgs_jit.api.search_options import search_settings
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.compile.tensors import compile_problem
-from sgs_jit.engine.backends import Backend, start_cpu
+from sgs_jit.engine.backends import BACKENDS, Backend, start_backend
 from sgs_jit.engine.collect import Collection, collect
 from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
@@ -85,7 +85,7 @@ def sample(
     Raises InputError or ImpossibleEvidenceError. Ctrl-C during the search raises Interrupted,
     a KeyboardInterrupt whose `result` holds the runs made so far.
     """
-    options.choice("--backend", backend, ("auto", "cpu"))
+    options.choice("--backend", backend, BACKENDS)
     if runs is None and time_limit is None:
         runs, time_limit = DEFAULT_RUNS, DEFAULT_SECONDS
     total = None if runs is None else options.count("--runs", runs, 1)
@@ -119,7 +119,15 @@ def sample(
     settings = replace(settings, target=value)
 
     numbers = range(total or options.MAX_COUNT)
-    started = start_cpu(compiled, settings, min(cores, len(numbers)), reporter)
+    started = start_backend(
+        backend,
+        compiled,
+        settings,
+        runs=len(numbers),
+        seconds=seconds,
+        threads=cores,
+        reporter=reporter,
+    )
     with reporter.bar(total) as advance:
         collection = collect(started.workers, numbers, time_limit=seconds, progress=advance)
     result = _result(problem, settings, source, started, collection)

@@ -5,16 +5,20 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module, util
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from sgs_jit import __version__
-from sgs_jit.cli.generate import generate
-from sgs_jit.cli.info import info
-from sgs_jit.cli.sample import sample
 from sgs_jit.model.errors import ImpossibleEvidenceError, InputError
 from sgs_jit.report.text import printable
+
+# Each is a function of that name in the module of that name.
+COMMANDS = (
+    *("sample", "analyze", "hitting_time", "sweep", "merge", "compare", "tune"),
+    *("solve", "boa", "generate", "convert", "info"),
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -64,8 +68,9 @@ def _program(
     """Stochastic Greedy Search for the most probable explanation of a Bayesian network."""
 
 
-for _command in sample, generate, info:
-    app.command()(_guarded(_command))
+for _name in COMMANDS:
+    if util.find_spec(f"sgs_jit.cli.{_name}"):
+        app.command()(_guarded(getattr(import_module(f"sgs_jit.cli.{_name}"), _name)))
 
 
 def main() -> None:

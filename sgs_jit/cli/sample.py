@@ -36,7 +36,7 @@ def sample(
         str | None, option("--time-limit", "SECONDS", "Stop searching after this long.")
     ] = None,
     backend: Annotated[
-        str | None, option("--backend", "auto|cpu", "Where to run. [default: auto]")
+        str | None, option("--backend", "auto|cpu|cuda", "Where to run. [default: auto]")
     ] = None,
     threads: common.Threads = None,
     exact_memory: Annotated[

@@ -10,14 +10,33 @@ from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.shard import Worker
 from sgs_jit.results.settings import Settings
 
+BACKENDS = ("auto", "cpu")
+
 
 class Backend(NamedTuple):
     name: str
     workers: Sequence[Worker]
 
 
-def start_cpu(compiled: Compiled, settings: Settings, threads: int, reporter: Reporter) -> Backend:
+def start_cpu(
+    compiled: Compiled, settings: Settings, threads: int, reporter: Reporter, *, rows: bool = False
+) -> Backend:
     plan = make_plan(compiled, settings)
-    workers = [CpuWorker(compiled.tensors, plan) for _ in range(threads)]
+    workers = [CpuWorker(compiled.tensors, plan, rows=rows) for _ in range(threads)]
     workers[0].prepare(reporter.compiling)
     return Backend("cpu", workers)
+
+
+def start_backend(
+    name: str,
+    compiled: Compiled,
+    settings: Settings,
+    *,
+    runs: int,
+    seconds: float,
+    threads: int,
+    reporter: Reporter,
+    rows: bool = False,
+) -> Backend:
+    """The workers for a job of at most this many runs and seconds. With `rows`, shards list runs."""
+    return start_cpu(compiled, settings, min(threads, runs), reporter, rows=rows)
