@@ -38,5 +38,5 @@ def start_backend(
     reporter: Reporter,
     rows: bool = False,
 ) -> Backend:
-    """The workers for a job of at most this many runs and seconds. With `rows`, shards list runs."""
+    """The workers for a job of at most this many runs and seconds. `rows` lists every run."""
     return start_cpu(compiled, settings, min(threads, runs), reporter, rows=rows)
