@@ -6,7 +6,7 @@ import lzma
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedIOBase, BufferedWriter
 from pathlib import Path
 
@@ -32,20 +32,25 @@ def extension(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The text with `\\n` line ends. Compression is told from the content, not from the name."""
+    """The text with `\\n` line ends, whatever its compression and encoding."""
+    return decode_text(read_bytes(path))
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked. Compression is told from the content, not from the name."""
     if "\0" in str(path):
         raise InputError("there is no such file. Check the path.")
     try:
         with path.open("rb") as file:
+            check_size(os.fstat(file.fileno()).st_size)
             magic = file.peek(6)
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.GzipFile(fileobj=file) as unpacked:
-                    data = _read_bounded(unpacked)
-            elif magic.startswith(b"\xfd7zXZ\0"):
+                    return _read_bounded(unpacked)
+            if magic.startswith(b"\xfd7zXZ\0"):
                 with lzma.LZMAFile(file) as unpacked:
-                    data = _read_bounded(unpacked)
-            else:
-                data = _read_bounded(file)
+                    return _read_bounded(unpacked)
+            return _read_bounded(file)
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:
@@ -56,6 +61,9 @@ def read_text(path: Path) -> str:
         raise InputError(
             f"the file cannot be read ({error.strerror}). Check the path and its permissions."
         ) from None
+
+
+def decode_text(data: bytes) -> str:
     text = _decode(data)
     if "\0" in text:
         raise InputError("this is not a text file. Give text, plain or compressed by gzip or xz.")
@@ -69,24 +77,30 @@ def _read_bounded(file: BufferedIOBase) -> bytes:
     while chunk := file.read(_CHUNK_BYTES):
         chunks.append(chunk)
         size += len(chunk)
-        _check_size(size)
+        check_size(size)
     return b"".join(chunks)
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > limits.MAX_FILE_BYTES:
         raise InputError(
             f"the text is longer than the limit of {limits.MAX_FILE_BYTES >> 20} MiB. "
-            "Use a smaller network."
+            "Use a smaller file."
         )
 
 
 def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif data[:4].count(0) == 2:  # UTF-16 without its mark
+        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    else:  # Windows' Latin-1 has signs such as € where the standard one has controls
+        encodings = ["utf-8", "cp1252"]
+    data = data.removeprefix(codecs.BOM_UTF8)
+    for encoding in encodings:
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    return data.decode("latin-1")
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
@@ -133,4 +147,4 @@ def _write_bounded(file: BufferedWriter, suffix: str, text: Iterable[str]) -> No
         size = 0
         for piece in text:
             size += sink.write(piece.encode())
-            _check_size(size)
+            check_size(size)

@@ -14,6 +14,7 @@ MAX_SCOPE = 32  # NumPy allows 64 axes, and elimination needs room to add some
 MAX_TABLE_ENTRIES = 2**26
 MAX_TOTAL_ENTRIES = 2**27  # a shared table counts once for each use
 MAX_CLAUSE_LITERALS = 20
+MAX_CELLS = 2**24  # of a worksheet
 MAX_ENTRY = 1e200  # leaves room to add entries in float64
 
 

@@ -1,0 +1,91 @@
+import gzip
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from sgs_jit.formats.tabular import read_table
+from sgs_jit.model.errors import InputError
+
+COLUMNS = ["asia", "xray", "durée"]
+
+
+def read(tmp_path, content, columns=COLUMNS):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, columns)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("title", ["", "asia", "Cases, asia; March||", "sep=;"])
+def test_every_dialect_gives_the_same_text(tmp_path, delimiter, encoding, title):
+    text = f'{title}\r\n\r\n XRay |durée|\r\nNA| "04" |\r\n||\r\nNone|"a,b;€"|\r\n|True|'
+    header, rows = read(tmp_path, text.replace("|", delimiter).encode(encoding))
+    assert header == ["XRay", "durée"]
+    assert rows == [(4, ["NA", "04"]), (6, ["None", "a,b;€"]), (7, ["", "True"])]
+
+
+def test_ragged_rows_are_returned_with_their_first_lines(tmp_path):
+    _, rows = read(tmp_path, gzip.compress(b'asia,xray\na\n"b\nc",d,e\nf,g'))
+    assert rows == [(2, ["a"]), (3, ["b\nc", "d", "e"]), (5, ["f", "g"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "header"),
+    [
+        ("Title\nasya;xrey\nyes;no\n", COLUMNS, ["asya", "xrey"]),
+        ("Title,\nasya,xrey\nyes,no\n", COLUMNS, ["asya", "xrey"]),
+        ("Title\nxray\nyes\n", COLUMNS, ["xray"]),
+        ("case,2\n1,0\n", "012", ["case", "2"]),
+        ("x1,x2\n1,0\n", "012", ["x1", "x2"]),
+        (",xray\n0,yes\n", COLUMNS, ["", "xray"]),
+    ],
+)
+def test_the_header_is_found(tmp_path, text, columns, header):
+    assert read(tmp_path, text, columns).header == header
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('asia,xray\nyes,no\n"yes,no\nno,no\n', "line 3: a cell never ends"),
+        (",,\n,,\n", "table.csv: the table is empty"),
+        ("", "empty"),
+        (b"PK\x03\x04 cut off", "damaged workbook"),
+        (b"\xd0\xcf\x11\xe0", "old or locked Excel"),
+    ],
+)
+def test_bad_files_are_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_workbook_gives_the_sheet_with_known_names(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["notes", "on", "the", "cases"])
+    sheet = book.create_sheet()
+    for row in [["Title"], [], [None, "asia", "xray"], [None, 4.0, True], [None, "04"]]:
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", COLUMNS)
+    assert table == (["asia", "xray"], [(4, ["4", "True"]), (5, ["04", ""])])
+
+
+def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr("sgs_jit.model.limits.MAX_FILE_BYTES", 2**20)
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", " " * 2**21)
+    with pytest.raises(InputError, match="limit of 1 MiB"):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
+
+
+def test_a_data_frame_keeps_every_row():
+    frame = pd.DataFrame(
+        {"a": [4, np.nan], 7: [True, None], "c": ["NA", pd.NA], "d": np.float32([0.1, np.nan])}
+    )
+    header, rows = read_table(frame, [])
+    assert header == ["a", "7", "c", "d"]
+    assert rows == [(1, ["4", "True", "NA", "0.1"]), (2, [""] * 4)]
