@@ -5,10 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import replace
 from typing import NamedTuple
 
 from sgs_jit.engine.shard import Shard, Worker, new_stop_flag
 from sgs_jit.results.histogram import add_all
+from sgs_kernels.layout import Array
+
+# Takes the number of a first run, and the records of the runs from there.
+RowSink = Callable[[int, Array], None]
 
 # Shards grow towards this duration: long enough to hide Python's share of each, and short enough
 # that a stop discards little.
@@ -29,7 +34,8 @@ class _Ledger:
     A gap needs a shard in flight, so no more pieces are held than there are workers, plus one.
     """
 
-    def __init__(self, runs: range, workers: int) -> None:
+    def __init__(self, runs: range, workers: int, on_rows: RowSink | None) -> None:
+        self._on_rows = on_rows
         self._lock = threading.Lock()
         self._runs, self._next, self._workers = runs, runs.start, workers
         self._pieces: dict[int, Shard] = {}
@@ -53,6 +59,12 @@ class _Ledger:
                 if piece.end == shard.first:
                     shard = piece.then(shard)
                     break
+            if self._on_rows and shard.first == self._runs.start:
+                first = shard.end - sum(map(len, shard.rows))
+                for rows in shard.rows:
+                    self._on_rows(first, rows)
+                    first += len(rows)
+                shard = replace(shard, rows=())
             self._pieces[shard.first] = shard
 
     def unbroken(self) -> Shard:
@@ -68,9 +80,13 @@ def collect(
     time_limit: float = math.inf,
     progress: Callable[[int], None] = lambda finished: None,
     shard_size: int | None = None,
+    on_rows: RowSink | None = None,
 ) -> Collection:
-    """Makes the runs, or as many as the time limit or Ctrl-C allows."""
-    ledger, stop = _Ledger(runs, len(workers)), new_stop_flag()
+    """Makes the runs, or as many as the time limit or Ctrl-C allows.
+
+    `on_rows` takes the rows of the runs that are kept, in order, in place of the returned shard.
+    """
+    ledger, stop = _Ledger(runs, len(workers), on_rows), new_stop_flag()
     duration = min(SHARD_SECONDS * max(1, len(workers) / 16), time_limit / 20)
 
     def work(worker: Worker) -> None:
