@@ -4,21 +4,27 @@ SGS is given the optimum as its target. toulbar2 is not, and also proves optimal
 """
 
 import statistics
+from collections.abc import Callable
 
 from common import TABLE_5, Toulbar2, argument_parser, print_machine, spread
 
 import sgs_jit
 from sgs_jit.model.network import Network
 
-SECONDS = 0.5  # of each timing of SGS
+SECONDS = 0.7  # of each timing of SGS, about
 TOULBAR2_MODES = ({}, {"vac": 1})
 
 
-def seconds_per_run(network: Network, name: str, target: float, threads: int) -> float:
-    result = sgs_jit.sample(
-        network, **TABLE_5[name], target=target, threads=threads, time_limit=SECONDS, backend="cpu"
-    )
-    return result.search_seconds / result.successes
+def timer(network: Network, name: str) -> tuple[float, Callable[[int], float]]:
+    """The optimum, and a function from threads to seconds a run. Each thread gets the same work."""
+    trial = sgs_jit.sample(network, **TABLE_5[name], threads=1, time_limit=SECONDS, backend="cpu")
+
+    def seconds_per_run(threads: int) -> float:
+        options = {"target": trial.target, "runs": trial.runs * threads, "threads": threads}
+        result = sgs_jit.sample(network, **TABLE_5[name], **options, backend="cpu")
+        return result.search_seconds / result.successes
+
+    return trial.target, seconds_per_run
 
 
 def main() -> None:
@@ -27,15 +33,15 @@ def main() -> None:
     print("| Network | µs a run | toulbar2, ms | Ratio | Two threads |\n|---|---|---|---|---|")
     for name in TABLE_5:
         peer = Toulbar2(arguments.networks / f"{name}.bif.gz")
-        target = sgs_jit.sample(peer.network, runs=1).target
+        target, seconds_per_run = timer(peer.network, name)
         mode = min(TOULBAR2_MODES, key=lambda mode: min(peer.solve(**mode)[0] for _ in range(3)))
         theirs, one, two = [], [], []
         for _ in range(arguments.rounds):
             solves = [peer.solve(**mode) for _ in range(3)]
             assert all(abs(value - target) < 1e-4 for _, value in solves)
             theirs.append(min(seconds for seconds, _ in solves))
-            one.append(seconds_per_run(peer.network, name, target, 1))
-            two.append(seconds_per_run(peer.network, name, target, 2))
+            one.append(seconds_per_run(1))
+            two.append(seconds_per_run(2))
         ratios = [slow / fast for slow, fast in zip(theirs, one, strict=True)]
         gains = [slow / fast for slow, fast in zip(one, two, strict=True)]
         print(

@@ -58,7 +58,7 @@ def main() -> None:
         measure("`--help`", [*program, "--help"], cache, repeats=5)
         measure("`sample example:asia`, compiling", asia, cache)
         measure("The same, warm", asia, cache, repeats=5)
-        measure("The same, 100 million runs", [*asia, "--runs", "1e8"], cache)
+        measure("100 million runs of it", [*asia, "--max-flips", "1", "--runs", "1e8"], cache)
         for nodes in 25_000, 100_000:
             network = f"sgs_jit.generate('random:n={nodes},parents=2,states=2-3')"
             measure(f"{nodes:,} nodes", ["-c", COMPILE.format(network)], cache)

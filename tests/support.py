@@ -1,9 +1,15 @@
 """Driving the engine directly, below the options and defaults of `sample`."""
 
+import numpy as np
+
 from sgs_jit.compile.problem import condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.engine.cpu import CpuWorker
 from sgs_jit.engine.plan import make_plan
+from sgs_jit.results.histogram import Histogram, upper_edges
+from sgs_kernels.layout import BINS
+
+EDGES = upper_edges(np.arange(BINS))
 
 
 def compiled_for(network, evidence, settings):
@@ -18,3 +24,13 @@ def cpu_worker(compiled, settings):
 def expanded(histogram):
     """The lengths in a histogram whose bins are all exact."""
     return histogram.bins.repeat(histogram.counts).tolist()
+
+
+def histogram_of(lengths):
+    lengths = np.array(lengths, np.int64)
+    bins, which, counts = np.unique(
+        np.searchsorted(EDGES, lengths), return_inverse=True, return_counts=True
+    )
+    sums = np.zeros(len(bins), np.int64)
+    np.add.at(sums, which, lengths)
+    return Histogram(bins, counts, sums)
