@@ -1,21 +1,27 @@
 """`sample`: the distribution of run lengths of one search on one network."""
 
 import math
+import platform
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 
+from sgs_jit.analysis.costs import measure_costs
 from sgs_jit.api import options
 from sgs_jit.api.search_options import search_settings
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.engine.backends import BACKENDS, Backend, start_backend
 from sgs_jit.engine.collect import Collection, collect
-from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.machine import processor_name, usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.errors import InputError
 from sgs_jit.model.network import Network
-from sgs_jit.results.sample import Interrupted, SampleResult
+from sgs_jit.results import store
+from sgs_jit.results.record import network_hash
+from sgs_jit.results.sample import Interrupted, SampleResult, to_record
 from sgs_jit.results.settings import Settings
 
 DEFAULT_RUNS = 10_000
@@ -51,6 +57,16 @@ def _result(
     )
 
 
+def _hardware(backend: Backend) -> dict[str, str | int]:
+    return {
+        "processor": processor_name(),
+        "cores": usable_cores(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "backend": backend.name,
+        "workers": len(backend.workers),
+    }
+
+
 def sample(
     network: NetworkSource,
     *,
@@ -71,6 +87,9 @@ def sample(
     backend: str = "auto",
     threads: int | None = None,
     exact_memory: float = 400,
+    out: store.Folder | None = None,
+    rows: bool = False,
+    overwrite: bool = False,
     progress: bool | None = None,
 ) -> SampleResult:
     """Runs Stochastic Greedy Search many times and counts the flips that each run needs.
@@ -83,7 +102,7 @@ def sample(
     (1000, 'yes')
 
     Raises InputError or ImpossibleEvidenceError. Ctrl-C during the search raises Interrupted,
-    a KeyboardInterrupt whose `result` holds the runs made so far.
+    a KeyboardInterrupt whose `result` holds the runs made so far; `out` holds them too.
     """
     options.choice("--backend", backend, BACKENDS)
     if runs is None and time_limit is None:
@@ -95,6 +114,10 @@ def sample(
     )
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     given = None if target is None else options.number("--target", target)
+    if out is not None:
+        store.Draft(out, overwrite=overwrite).discard()  # fails now rather than after compiling
+    elif rows:
+        raise InputError("--rows needs a place for them. Add --out DIR.")
 
     loaded = load_network(network)
     problem = condition(loaded, load_evidence(loaded, evidence))
@@ -119,18 +142,50 @@ def sample(
     settings = replace(settings, target=value)
 
     numbers = range(total or options.MAX_COUNT)
-    started = start_backend(
-        backend,
-        compiled,
-        settings,
-        runs=len(numbers),
-        seconds=seconds,
-        threads=cores,
-        reporter=reporter,
-    )
-    with reporter.bar(total) as advance:
-        collection = collect(started.workers, numbers, time_limit=seconds, progress=advance)
-    result = _result(problem, settings, source, started, collection)
+
+    def start(name: str, settings: Settings, threads: int, rows: bool = False) -> Backend:
+        return start_backend(
+            name,
+            compiled,
+            settings,
+            runs=len(numbers),
+            seconds=seconds,
+            threads=threads,
+            reporter=reporter,
+            rows=rows,
+        )
+
+    started = start(backend, settings, cores, rows)
+    with ExitStack() as stack:
+        draft = None
+        if out is not None:
+            costs = measure_costs(
+                lambda trial: start(started.name, trial, 1).workers[0],
+                settings,
+                on_cpu=started.name == "cpu",
+            )
+            content = network_hash(loaded)
+            draft = store.Draft(out, overwrite=overwrite, rows="flips" if rows else None)
+            stack.enter_context(draft)
+        with reporter.bar(total) as advance:
+            collection = collect(
+                started.workers,
+                numbers,
+                time_limit=seconds,
+                progress=advance,
+                on_rows=draft.add_rows if draft and rows else None,
+            )
+        result = _result(problem, settings, source, started, collection)
+        # A search that was stopped before its first run replaces nothing.
+        if draft and (result.runs or not overwrite):
+            result = replace(
+                result, _network_hash=content, _costs=costs, _hardware=_hardware(started)
+            )
+            try:
+                draft.commit(to_record(result))
+            except store.NotStoredError as error:
+                error.result = result
+                raise
     if result.stopped_by == "interrupt":
         raise Interrupted(result)
     return result

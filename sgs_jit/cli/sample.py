@@ -1,5 +1,7 @@
 from typing import Annotated
 
+import typer
+
 import sgs_jit
 from sgs_jit.cli import common
 from sgs_jit.cli.common import option
@@ -43,6 +45,11 @@ def sample(
         str | None,
         option("--exact-memory", "MB", "Memory for proving the optimum. [default: 400]"),
     ] = None,
+    out: Annotated[
+        str | None, option("--out", "DIR", "Store the result in this folder, for analyze.")
+    ] = None,
+    rows: Annotated[bool, typer.Option("--rows", help="Store a row for each run too.")] = False,
+    overwrite: common.Overwrite = False,
     as_json: common.Json = False,
     quiet: common.Quiet = False,
 ) -> None:
@@ -50,14 +57,20 @@ def sample(
     options = common.given(**locals())
     del options["as_json"], options["quiet"]
     from sgs_jit.report.sample import summarize
+    from sgs_jit.results.store import NotStoredError
 
+    failure = None
     try:
         result = sgs_jit.sample(**options, progress=False if quiet else None)
     except sgs_jit.Interrupted as interruption:
         result = interruption.result
+    except NotStoredError as error:  # the runs are still worth printing
+        result, failure = error.result, error
     if as_json:
         common.print_json(result.to_dict())
     else:
         print(summarize(result))
+    if failure:
+        raise failure
     if result.stopped_by == "interrupt":
         raise SystemExit(130)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sgs_kernels.layout import EXACT, EXACT_BITS, HISTOGRAMS, OCTAVE_BITS
 
@@ -17,6 +17,21 @@ def upper_edges(bins: Integers) -> Integers:
     octave, step = np.divmod(np.maximum(bins - EXACT - 1, 0), 1 << OCTAVE_BITS)
     edges = (1 << OCTAVE_BITS) + step + 1 << octave + EXACT_BITS - OCTAVE_BITS
     return np.where(bins <= EXACT, bins, edges)
+
+
+def lower_edges(bins: Integers) -> Integers:
+    """The least length in each bin."""
+    return upper_edges(bins - 1) + 1
+
+
+def bins_of(lengths: Integers) -> Integers:
+    """The bin of each length, as the kernels choose it."""
+    below = np.maximum(lengths - 1, EXACT)
+    octave = np.frexp(below)[1].astype(np.int64) - 1
+    step = (below >> octave - OCTAVE_BITS) - (1 << OCTAVE_BITS)
+    return np.where(
+        lengths <= EXACT, lengths, EXACT + 1 + (octave - EXACT_BITS << OCTAVE_BITS) + step
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +66,30 @@ def from_dense(counts: Integers, sums: Integers) -> Histogram:
     """From arrays indexed by bin. `sums` is read only above the exact bins."""
     bins = np.flatnonzero(counts)
     return Histogram(bins, counts[bins], np.where(bins <= EXACT, bins * counts[bins], sums[bins]))
+
+
+def from_lengths(lengths: ArrayLike) -> Histogram:
+    """From whole numbers between 0 and 2**48."""
+    values = np.asarray(lengths, np.int64)
+    bins = bins_of(values)
+    counts = np.bincount(bins)
+    sums = np.zeros_like(counts)
+    np.add.at(sums, bins, values)
+    return from_dense(counts, sums)
+
+
+def of_single_tries(
+    succeeded: ArrayLike, cut_off: ArrayLike = (), gave_up: ArrayLike = (), *, start: int = 0
+) -> Histograms:
+    """The histograms of runs that each made one try, from the lengths of each outcome.
+
+    `start` is the operations that a run spends beside its length: 1 for an initialization, or 0
+    where the length already counts it.
+    """
+    tries = [np.asarray(lengths, np.int64) for lengths in (succeeded, cut_off, gave_up)]
+    runs = [tries[0], np.concatenate(tries[1:])]
+    every = [*tries, *runs, *(lengths + start for lengths in runs)]
+    return dict(zip(HISTOGRAMS, map(from_lengths, every), strict=True))
 
 
 def add(parts: Iterable[Histogram]) -> Histogram:

@@ -1,12 +1,12 @@
 """The result of `sample`."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from sgs_jit.results import estimates, histogram
+from sgs_jit.results.record import Costs, Record, strict
 from sgs_jit.results.settings import Settings
 from sgs_kernels.layout import ARITHMETIC_VERSION, TARGET_TOLERANCE
 
@@ -20,14 +20,11 @@ _REPORTED = (
     *("evidence", "assignment"),
 )
 
-
-def strict(value: Any) -> Any:
-    """Nested containers as strict JSON can hold them, with None for what is not finite."""
-    if isinstance(value, Mapping):
-        return {str(key): strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+# What a stored result keeps beside its histograms and provenance.
+_DETAILS = (
+    *("target", "target_proved", "target_source", "target_beaten"),
+    *("best_utility", "best_run", "backend", "threads", "assignment"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,6 +43,10 @@ class SampleResult:
     threads: int
     search_seconds: float
     stopped_by: str | None
+    # Known only for a sample that is stored.
+    _network_hash: str | None = None
+    _costs: Costs | None = None
+    _hardware: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -124,6 +125,27 @@ class SampleResult:
         report = {name: getattr(self, name) for name in _REPORTED}
         report |= {"restart": asdict(self.restart), "settings": asdict(self.settings)}
         return dict(strict(report), arithmetic_version=ARITHMETIC_VERSION)
+
+
+def to_record(result: SampleResult) -> Record:
+    """The sample as it is stored and analysed."""
+    settings = strict(asdict(result.settings))
+    return Record(
+        algorithm="sgs",
+        unit="flips",
+        histograms=result.histograms,
+        network=result.network,
+        network_hash=result._network_hash,
+        evidence=result.evidence,
+        seed=settings.pop("seed"),
+        settings=settings,
+        arithmetic_version=ARITHMETIC_VERSION,
+        search_seconds=result.search_seconds,
+        stopped_by=result.stopped_by,
+        costs=result._costs,
+        details=strict({name: getattr(result, name) for name in _DETAILS}),
+        hardware=result._hardware,
+    )
 
 
 class Interrupted(KeyboardInterrupt):

@@ -1,0 +1,120 @@
+"""Run lengths of any algorithm, with where they came from."""
+
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sgs_jit import __version__
+from sgs_jit.model.network import Network
+from sgs_jit.results import histogram
+
+TRIES = ("tries_succeeded", "tries_cut_off", "tries_gave_up")
+
+# Records that agree in these hold runs of one experiment, and add together if their runs differ.
+IDENTITY = (
+    *("algorithm", "arithmetic_version", "unit"),
+    *("network_hash", "evidence", "settings", "seed"),
+)
+
+
+def strict(value: Any) -> Any:
+    """Nested containers as strict JSON can hold them, with None for what is not finite."""
+    if isinstance(value, Mapping):
+        return {str(key): strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def network_hash(network: Network) -> str:
+    """A SHA-256 of the names, states, tables and built-in evidence, but not of the file's name."""
+    scopes = [[int(node) for node in table.scope] for table in network.tables]
+    observed = sorted((int(node), int(state)) for node, state in network.evidence.items())
+    outline = [network.directed, network.names, network.states, scopes, observed]
+    hasher = hashlib.sha256(json.dumps(outline).encode())
+    known: dict[int, bytes] = {}  # tables may share their values
+    for _, values in network.tables:
+        if id(values) not in known:
+            known[id(values)] = hashlib.sha256(np.asarray(values, "<f8").tobytes()).digest()
+        hasher.update(known[id(values)])
+    return hasher.hexdigest()
+
+
+@cache
+def current_versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "pyarrow")}
+    return {"sgs_jit": __version__, "python": platform.python_version(), **libraries}
+
+
+class Costs(NamedTuple):
+    """The seconds that one worker takes to start a try, and to make a flip."""
+
+    initialization: float
+    flip: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    """Runs `first_run` to `first_run + runs - 1` of one experiment, as docs/results.md describes.
+
+    The histograms are those of `layout.HISTOGRAMS`, with `unit` in the place of flips. The mappings
+    hold what JSON can. `details` is whatever else the algorithm reports; `analyze` passes it on.
+    """
+
+    algorithm: str
+    unit: str
+    histograms: histogram.Histograms
+    network: str
+    network_hash: str | None = None
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    first_run: int = 0
+    arithmetic_version: int | None = None
+    search_seconds: float | None = None
+    stopped_by: str | None = None
+    costs: Costs | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    hardware: Mapping[str, Any] = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=current_versions)
+
+    @property
+    def successes(self) -> int:
+        return self.histograms["flips_succeeded"].count
+
+    @property
+    def runs(self) -> int:
+        return self.successes + self.histograms["flips_censored"].count
+
+    @property
+    def tries(self) -> int:
+        return sum(self.histograms[name].count for name in TRIES)
+
+    def total(self, measure: str) -> int:
+        """All the "flips" or "operations" that were spent."""
+        return sum(self.histograms[f"{measure}_{end}"].total for end in ("succeeded", "censored"))
+
+    @property
+    def start_operations(self) -> int:
+        """The operations that a try costs beside its length."""
+        return (self.total("operations") - self.total("flips")) // max(self.tries, 1)
+
+    @cached_property
+    def digest(self) -> str:
+        return histogram.digest(self.histograms)
+
+    def mismatches(self, other: "Record") -> list[str]:
+        """The fields of IDENTITY in which two records differ."""
+        return [
+            name for name in IDENTITY if strict(getattr(self, name)) != strict(getattr(other, name))
+        ]
