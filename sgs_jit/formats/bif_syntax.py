@@ -7,8 +7,8 @@ on any input. Groups are not possessive, since Python before 3.11.5 matches thos
 import re
 from typing import NamedTuple
 
-from sgs_jit.formats.tokens import error_at, excerpt
-from sgs_jit.model.errors import InputError
+from sgs_jit.formats.declarations import Variable, not_a_chance_node
+from sgs_jit.formats.tokens import error_at, excerpt, skip_gap, unexpected
 
 _QUOTED = r'"[^"]*+"'
 _PROPERTY = rf'property\b(?P<property>(?:[^";]++|{_QUOTED})*);'
@@ -29,13 +29,8 @@ _TABLE_ITEM = re.compile(
     r"|(?P<word>table|default)\b)(?P<numbers>[^;}]*+)(?:;|(?=\}))"
     rf"|(?P<close>\}})|{_PROPERTY}|;)"
 )
-_GAP = re.compile(r"[\s;]*+")
+_OTHER_TYPE = re.compile(r"\s*+type\s++(?!discrete)(\w++)")
 _LIST_PART = re.compile(rf'{_QUOTED}|,|[^",]++')
-
-
-class Variable(NamedTuple):
-    name: str
-    states: tuple[str, ...]
 
 
 class Statement(NamedTuple):
@@ -91,11 +86,11 @@ def split_names(text: str) -> list[str]:
 def scan(text: str) -> tuple[list[Variable], list[Probability]]:
     """The blocks of a text without comments."""
     variables, probabilities = [], []
-    at = _skip_gap(text, 0)
+    at = skip_gap(text, 0)
     while at < len(text):
         block = _BLOCK.match(text, at)
         if not block:
-            raise _unexpected(text, at, "a block", "'variable NAME {' or 'probability ( ... ) {'")
+            raise unexpected(text, at, "a block", "'variable NAME {' or 'probability ( ... ) {'")
         kind = block[1].lower()
         if kind == "variable":
             variable, at = _scan_variable(text, block)
@@ -105,7 +100,7 @@ def scan(text: str) -> tuple[list[Variable], list[Probability]]:
             probabilities.append(probability)
         else:
             at = _scan_network(text, block.end())
-        at = _skip_gap(text, at)
+        at = skip_gap(text, at)
     return variables, probabilities
 
 
@@ -114,7 +109,7 @@ def _scan_network(text: str, at: int) -> int:
         at = item.end()
         if item["close"]:
             return at
-    raise _unexpected(text, at, "the network block", "'property ...;' or '}'", inside=True)
+    raise unexpected(text, at, "the network block", "'property ...;' or '}'", inside=True)
 
 
 def _scan_variable(text: str, block: re.Match[str]) -> tuple[Variable, int]:
@@ -133,8 +128,10 @@ def _scan_variable(text: str, block: re.Match[str]) -> tuple[Variable, int]:
             if states is not None:
                 raise error_at(text, at, f"node {name!r} has two types. Remove one of them.")
             states = _states(text, name, item)
+    if kind := _OTHER_TYPE.match(text, at):
+        raise error_at(text, kind.start(1), not_a_chance_node(name, kind[1]))
     expected = "'type discrete [ N ] { ... };', 'property ...;' or '}'"
-    raise _unexpected(text, at, f"node {name!r}", expected, inside=True)
+    raise unexpected(text, at, f"node {name!r}", expected, inside=True)
 
 
 def _states(text: str, name: str, item: re.Match[str]) -> tuple[str, ...]:
@@ -170,19 +167,4 @@ def _scan_probability(text: str, block: re.Match[str]) -> tuple[Probability, int
             noisy_max |= re.findall(r"\w+", note.lower()) == ["function", "max"]
     place = f"the table of {excerpt(one_name(header.partition('|')[0]))}"
     expected = "'(STATES) NUMBERS;', 'table NUMBERS;', 'default NUMBERS;' or '}'"
-    raise _unexpected(text, at, place, expected, inside=True)
-
-
-def _skip_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    assert gap  # it may be empty
-    return gap.end()
-
-
-def _unexpected(text: str, at: int, place: str, expected: str, inside: bool = False) -> InputError:
-    if inside and text.find("}", at) < 0:
-        message = f"the file ends inside {place}. It seems to be cut off: get a whole copy."
-        return error_at(text, len(text.rstrip()), message)
-    at = _skip_gap(text, at)
-    where = f"in {place}" if inside else f"where {place} or the end of the file belongs"
-    return error_at(text, at, f"found {excerpt(text[at : at + 80])} {where}. Expected {expected}.")
+    raise unexpected(text, at, place, expected, inside=True)

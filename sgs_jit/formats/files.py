@@ -4,6 +4,7 @@ import codecs
 import gzip
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,7 +15,13 @@ from sgs_jit.model import limits
 from sgs_jit.model.errors import InputError
 
 COMPRESSIONS = (".gz", ".xz")
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**18  # small enough to be reused from the cache while a bomb is measured
+_KEPT_BYTES = 2**24
+_XML_ENCODING = re.compile(
+    rb"""\s*+<\?xml\s[^>]{0,99}?encoding\s*=\s*["']"""
+    rb"((?:iso-?8859|latin|windows|cp|koi8|mac|shift|euc|gb|big5)[\w-]{0,20})",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
@@ -46,10 +53,10 @@ def read_bytes(path: Path) -> bytes:
             magic = file.peek(6)
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.GzipFile(fileobj=file) as unpacked:
-                    return _read_bounded(unpacked)
+                    return _read_bounded(unpacked, measure=file.seekable())
             if magic.startswith(b"\xfd7zXZ\0"):
                 with lzma.LZMAFile(file) as unpacked:
-                    return _read_bounded(unpacked)
+                    return _read_bounded(unpacked, measure=file.seekable())
             return _read_bounded(file)
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
@@ -72,12 +79,17 @@ def decode_text(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _read_bounded(file: BufferedIOBase) -> bytes:
+def _read_bounded(file: BufferedIOBase, *, measure: bool = False) -> bytes:
+    """With `measure`, a long stream is counted before it is kept, so that refusing it is cheap."""
     chunks, size = [], 0
     while chunk := file.read(_CHUNK_BYTES):
-        chunks.append(chunk)
         size += len(chunk)
         check_size(size)
+        if not measure or size <= _KEPT_BYTES:
+            chunks.append(chunk)
+    if measure and size > _KEPT_BYTES:
+        file.seek(0)
+        return _read_bounded(file)
     return b"".join(chunks)
 
 
@@ -94,11 +106,13 @@ def _decode(data: bytes) -> str:
         encodings = ["utf-16"]
     elif data[:4].count(0) == 2:  # UTF-16 without its mark
         encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    elif declared := _XML_ENCODING.match(data):
+        encodings = [declared[1].decode(), "utf-8"]
     else:  # Windows' Latin-1 has signs such as € where the standard one has controls
         encodings = ["utf-8", "cp1252"]
     data = data.removeprefix(codecs.BOM_UTF8)
     for encoding in encodings:
-        with suppress(UnicodeDecodeError):
+        with suppress(UnicodeDecodeError, LookupError):
             return data.decode(encoding)
     return data.decode("latin-1")
 

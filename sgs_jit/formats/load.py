@@ -1,51 +1,108 @@
 """From what a user names to a network and its evidence."""
 
+import gc
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, Protocol
 
-from sgs_jit.formats import bif, cnf, uai
+from sgs_jit.formats import bif, cnf, dsc, hugin, uai, wcnf, xdsl, xmlbif
 from sgs_jit.formats import evidence as evidence_file
 from sgs_jit.formats.files import blaming, extension, read_text
-from sgs_jit.model import spec
+from sgs_jit.model import arrays, spec, validate
 from sgs_jit.model.errors import InputError, suggestion
 from sgs_jit.model.evidence import Observations
 from sgs_jit.model.examples import EXAMPLES
 from sgs_jit.model.network import Network
 
-NetworkSource = str | os.PathLike[str] | Network
+
+class LibraryModel(Protocol):
+    """A model of pgmpy or pyAgrum."""
+
+    def nodes(self) -> Any: ...
+
+
+NetworkSource = str | os.PathLike[str] | Network | LibraryModel
 EvidenceItem = str | os.PathLike[str] | Mapping[Any, Any]
 EvidenceSource = EvidenceItem | Iterable[EvidenceItem] | None
 
-# Each module has `read(text)`, `write(network)` and a `SIGNATURE` that matches its files' start.
-FORMATS = {".bif": bif, ".uai": uai, ".cnf": cnf}
+# Each module has `read(text)`, and a `SIGNATURE` that matches its files' start. They are tried in
+# this order: XMLBIF's takes any XML.
+FORMATS = {
+    ".bif": bif,
+    ".xdsl": xdsl,
+    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), xmlbif),
+    ".dsc": dsc,
+    ".net": hugin,
+    ".uai": uai,
+    ".cnf": cnf,
+    ".wcnf": wcnf,
+}
 
 
-def load_network(source: NetworkSource) -> Network:
-    """Read a file, run a generator such as `bpart:v=30,c=102`, or build `example:asia`."""
-    if isinstance(source, Network):
+def load_network(source: NetworkSource, *, normalize: bool = False) -> Network:
+    """Read a file, run a generator such as `bpart:v=30,c=102`, or copy a library's model."""
+    if isinstance(source, Network) and not normalize:
         return source
-    if not isinstance(source, str | os.PathLike) or source == "":
-        raise InputError(f"{source!r} is not a network. Name a file, a generator or example:asia.")
-    name = os.fspath(source)
-    with blaming(name):
-        path = os.path.expanduser(name)
-        # A file wins over a bare `random` or `bpart`, but never over a whole spec.
-        if (
-            isinstance(source, str)
-            and spec.is_spec(name)
-            and (":" in name or not os.path.isfile(path))
-        ):
-            network = spec.build(name)
-        elif not os.path.exists(path) and (hint := _spec_hint(name)):
-            raise InputError(f"there is no such file or generator.{hint}")
-        else:
-            network = _read_network(Path(path))
+    name = _source_name(source)
+    with blaming(name), _without_collection():
+        try:
+            network, any_sums = _build(source, name)
+            if normalize:
+                network = validate.normalized(network)
+            elif network.directed and not any_sums:
+                validate.check_row_sums(network)
+        except MemoryError:
+            raise InputError("the network does not fit in memory. Use a smaller one.") from None
     for table in network.tables:
         table.values.setflags(write=False)
     return replace(network, source=name)
+
+
+def _source_name(source: NetworkSource) -> str:
+    if isinstance(source, Network):
+        return source.source
+    if isinstance(source, str | os.PathLike) and source != "":
+        return os.fspath(source)
+    if library := arrays.library_of(source):
+        return f"{library} model"
+    shown = repr(source) if isinstance(source, str | int | None) else f"a {type(source).__name__}"
+    raise InputError(
+        f"{shown} is not a network. Give a file, a generator, example:asia, a model of pgmpy or "
+        "pyAgrum, or the result of sgs_jit.from_arrays."
+    )
+
+
+def _build(source: NetworkSource, name: str) -> tuple[Network, bool]:
+    """The network, and whether its rows are exempt from the check of their sums."""
+    if isinstance(source, Network):
+        return source, True
+    if not isinstance(source, str | os.PathLike):
+        return arrays.model_network(source), False
+    path = os.path.expanduser(name)
+    # A file wins over a bare `random` or `bpart`, but never over a whole spec.
+    if isinstance(source, str) and spec.is_spec(name) and (":" in name or not os.path.isfile(path)):
+        return spec.build(name), True
+    if not os.path.exists(path) and (hint := _spec_hint(name)):
+        raise InputError(f"there is no such file or generator.{hint}")
+    text = read_text(Path(path))
+    module = _format(extension(Path(path)), text)
+    return module.read(text), module in (uai, cnf)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading makes many objects and no cycles, so the cycle collector only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def load_evidence(network: Network, evidence: EvidenceSource) -> dict[int, int]:
@@ -70,15 +127,17 @@ def _spec_hint(name: str) -> str:
     return f" Did you mean 'example:{name}'?" if name in EXAMPLES else ""
 
 
-def _read_network(path: Path) -> Network:
-    text = read_text(path)
-    module = FORMATS.get(extension(path))
-    module = module or next((own for own in FORMATS.values() if own.SIGNATURE.match(text)), None)
-    if module is None:
-        raise InputError(
-            f"the format is not recognised. Save the network as one of {', '.join(FORMATS)}."
-        )
-    return module.read(text)
+def _format(suffix: str, text: str) -> ModuleType:
+    """The content wins over the extension, since Weka saves XML as .bif."""
+    named = FORMATS.get(suffix)
+    fitting = [module for module in FORMATS.values() if module.SIGNATURE.match(text)]
+    if named is dsc and hugin in fitting:  # either may start with a node
+        return dsc
+    if module := (fitting[0] if fitting else named):
+        return module
+    raise InputError(
+        f"the format is not recognised. Save the network as one of {', '.join(FORMATS)}."
+    )
 
 
 def _observe(observations: Observations, item: object) -> None:

@@ -9,13 +9,15 @@ from sgs_jit.formats.load import FORMATS
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.network import Network
 
+_WRITTEN = [suffix for suffix, module in FORMATS.items() if hasattr(module, "write")]
+
 
 def check_destination(path: Path, *, overwrite: bool) -> None:
     with blaming(path):
-        if extension(path) not in FORMATS:
+        if extension(path) not in _WRITTEN:
             raise InputError(
-                f"the name does not say which format to write. End it in one of "
-                f"{', '.join(FORMATS)}, with {' or '.join(COMPRESSIONS)} after that to compress."
+                f"the name does not say which format to write, of those offered. End it in one of "
+                f"{', '.join(_WRITTEN)}, with {' or '.join(COMPRESSIONS)} after that to compress."
             )
     check_writable(path, overwrite=overwrite)
 

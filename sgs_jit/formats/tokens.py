@@ -1,4 +1,4 @@
-"""Numbers in text, handled in bulk. Lines are counted only once there is an error to report."""
+"""Numbers in bulk, and errors in place. Lines are counted only once there is an error."""
 
 import re
 from array import array
@@ -13,6 +13,8 @@ from sgs_jit.model.errors import InputError
 _CHUNK = 2**20  # characters or numbers at a time, which bounds the lists of Python objects
 _SPACE = re.compile(r"\s")
 _WORD = re.compile(r"\S+")
+_GAP = re.compile(r"[\s;]*+")
+C_GAP = r"(?:\s++|//[^\n]*+|(?>/\*(?s:.*?)\*/))*"  # white space and C's comments
 
 
 class NotANumberError(ValueError):
@@ -34,6 +36,23 @@ def error_at(text: str, offset: int, message: str) -> InputError:
     return InputError(f"line {line}: {message}")
 
 
+def skip_gap(text: str, at: int) -> int:
+    """The offset after any white space and semicolons."""
+    gap = _GAP.match(text, at)
+    assert gap  # it may be empty
+    return gap.end()
+
+
+def unexpected(text: str, at: int, place: str, expected: str, inside: bool = False) -> InputError:
+    """The error for what stands at `at`, inside a block in braces or where one should start."""
+    if inside and text.find("}", at) < 0:
+        message = f"the file ends inside {place}. It seems to be cut off: get a whole copy."
+        return error_at(text, len(text.rstrip()), message)
+    at = skip_gap(text, at)
+    where = f"in {place}" if inside else f"where {place} or the end of the file belongs"
+    return error_at(text, at, f"found {excerpt(text[at : at + 80])} {where}. Expected {expected}.")
+
+
 def word_offset(text: str, index: int) -> int:
     """Where the word of this index starts, or where the text ends if it has fewer."""
     word = next(islice(_WORD.finditer(text), index, None), None)
@@ -43,7 +62,7 @@ def word_offset(text: str, index: int) -> int:
 def parse_numbers(text: str) -> "array[float]":
     """The numbers of a text that holds nothing else but white space."""
     numbers, start = array("d"), 0
-    for chunk in (text,) if len(text) <= _CHUNK else _chunks(text):
+    for chunk in (text,) if len(text) <= _CHUNK else chunks(text):
         try:
             if "_" in chunk:  # float() reads 1_0 as 10
                 raise ValueError
@@ -55,7 +74,8 @@ def parse_numbers(text: str) -> "array[float]":
     return numbers
 
 
-def _chunks(text: str) -> Iterator[str]:
+def chunks(text: str) -> Iterator[str]:
+    """The text in pieces that end between words."""
     start = 0
     while space := _SPACE.search(text, start + _CHUNK):
         yield text[start : space.start()]

@@ -2,12 +2,14 @@
 
 import math
 import re
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
 
 from sgs_jit.formats.tokens import (
     NotANumberError,
+    chunks,
     error_at,
     excerpt,
     number_rows,
@@ -51,25 +53,48 @@ def read(text: str) -> Network:
             "fastest, remove the comments."
         )
     tables = _read_tables(numbers, scopes, sizes)
-    if directed:
-        return validate.bayesian_network(names, states, tables, check_rows=False)
-    return validate.markov_network(names, states, tables)
+    if not directed:
+        return validate.markov_network(names, states, tables)
+    network = validate.bayesian_network(names, states, tables, check_rows=False)
+    _check_not_pgmpy(tables)
+    return network
+
+
+def _check_not_pgmpy(tables: list[Table]) -> None:
+    """pgmpy's order shows when the rows sum to 1 with the child slowest, and not otherwise."""
+    if validate.rows_sum_to_one(tables):
+        return
+    turned = [Table(scope, values.reshape(values.shape[-1], -1).T) for scope, values in tables]
+    if validate.rows_sum_to_one(turned):
+        raise InputError(
+            "the rows sum to 1 only with the child changing slowest, as pgmpy writes, which is not "
+            "UAI's order. Save the network as BIF; or, to use the tables as they stand, change "
+            "BAYES to MARKOV."
+        )
 
 
 class _Numbers:
-    """All the numbers of a file, and a cursor."""
+    """A cursor over a file's numbers, parsed as it advances so that limits are met early."""
 
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
-        try:
-            self.values = parse_numbers(text)
-        except NotANumberError as error:
-            raise error_at(text, error.offset, f"{error}. Correct or remove it.") from None
+        self.values = array("d")
+        self._chunks, self._parsed = chunks(text), 0
+
+    def has(self, count: int) -> bool:
+        while len(self.values) < count and (chunk := next(self._chunks, None)) is not None:
+            try:
+                self.values += parse_numbers(chunk)
+            except NotANumberError as error:
+                message = f"{error}. Correct or remove it."
+                raise error_at(self.text, self._parsed + error.offset, message) from None
+            self._parsed += len(chunk)
+        return len(self.values) >= count
 
     def skip(self, count: int, what: str) -> int:
         """Pass `count` numbers, and return the index of the first."""
         start, self.at = self.at, self.at + count
-        if self.at > len(self.values):
+        if not self.has(self.at):
             message = f"the file ends inside {what}. It seems to be cut off: get a whole copy."
             raise self.error(len(self.values), message)
         return start
@@ -89,7 +114,7 @@ class _Numbers:
 
 def _read_scopes(numbers: _Numbers, node_count: int) -> list[tuple[int, ...]]:
     (count,) = numbers.whole(1, "the number of tables")
-    limits.check_limit("the network", count, "tables", limits.MAX_TABLES, "Use a smaller network.")
+    limits.check_table_count(count)
     scopes = []
     for table in range(count):
         what = f"the scope of table {table}"
@@ -104,8 +129,7 @@ def _read_scopes(numbers: _Numbers, node_count: int) -> list[tuple[int, ...]]:
 
 
 def _read_tables(numbers: _Numbers, scopes: list[tuple[int, ...]], sizes: list[int]) -> list[Table]:
-    entries = np.frombuffer(numbers.values)
-    tables = []
+    spans = []
     for table, scope in enumerate(scopes):
         shape = [sizes[node] for node in scope]
         size, what = math.prod(shape), f"table {table}"
@@ -116,12 +140,12 @@ def _read_tables(numbers: _Numbers, scopes: list[tuple[int, ...]], sizes: list[i
                 f"{what} declares {declared:.15g} entries where its scope needs {size}. "
                 "Check the count, and the length of the table before it.",
             )
-        start = numbers.skip(size, what)
-        tables.append(Table(scope, entries[start : numbers.at].reshape(shape)))
-    if numbers.at < len(entries):
+        spans.append((scope, slice(numbers.skip(size, what), numbers.at), shape))
+    if numbers.has(numbers.at + 1):
         message = "numbers follow the last table. Remove them, or correct the counts."
         raise numbers.error(numbers.at, message)
-    return tables
+    entries = np.frombuffer(numbers.values)
+    return [Table(scope, entries[span].reshape(shape)) for scope, span, shape in spans]
 
 
 def write(network: Network) -> Iterator[str]:

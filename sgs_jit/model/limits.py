@@ -11,11 +11,15 @@ MAX_TABLES = 4_000_000
 MAX_STATES = 65_535
 MAX_TOTAL_STATES = 2**24
 MAX_SCOPE = 32  # NumPy allows 64 axes, and elimination needs room to add some
-MAX_TABLE_ENTRIES = 2**26
-MAX_TOTAL_ENTRIES = 2**27  # a shared table counts once for each use
+MAX_TABLE_ENTRIES = 2**24
+MAX_TOTAL_ENTRIES = 2**26  # a shared table counts once for each use
 MAX_CLAUSE_LITERALS = 20
+MAX_SOFT_WEIGHT = 10**8  # of all clauses that need several tables
+MAX_NESTING = 64  # of XML elements, and of brackets in NET
 MAX_CELLS = 2**24  # of a worksheet
 MAX_ENTRY = 1e200  # leaves room to add entries in float64
+
+TOO_DEEP = f"the nesting is too deep, and the limit is {MAX_NESTING} levels. Check the file."
 
 
 def check_limit(subject: str, count: int, unit: str, limit: int, remedy: str) -> None:
@@ -26,6 +30,10 @@ def check_limit(subject: str, count: int, unit: str, limit: int, remedy: str) ->
 
 def check_node_count(count: int) -> None:
     check_limit("the network", count, "nodes", MAX_NODES, "Use a smaller network.")
+
+
+def check_table_count(count: int) -> None:
+    check_limit("the network", count, "tables", MAX_TABLES, "Use a smaller network.")
 
 
 def check_state_count(subject: str, count: int) -> None:

@@ -6,6 +6,7 @@ A reader calls `check_nodes`, then `check_scopes` before it allocates any table,
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,10 @@ from sgs_jit.model.errors import InputError, listing
 from sgs_jit.model.network import Network, Table
 
 ROW_TOLERANCE = 0.01
+NORMALIZE = (
+    "Correct it, or divide every row by its sum with 'sgs-jit convert NETWORK --normalize --out "
+    "FILE' (in Python, sgs_jit.load(network, normalize=True))."
+)
 _BATCH_ENTRIES = 2**16
 
 States = Sequence[tuple[str, ...]]
@@ -47,7 +52,11 @@ def check_nodes(names: Sequence[str], states: States) -> None:
     check_sizes(names, [len(own) for own in states])
     if (name := first_repeat(names)) is not None:
         raise InputError(f"node {name!r} is declared twice. Rename or remove one of them.")
-    for name, own in zip(names, states, strict=True):
+    if "" in names:
+        raise InputError(f"node {names.index('') + 1} (counting from 1) has no name. Give it one.")
+    for own, name in dict(zip(states, names, strict=True)).items():
+        if "" in own:
+            raise InputError(f"node {name!r} has a state with no name. Give it one.")
         if len(set(own)) < len(own):
             raise InputError(
                 f"node {name!r} lists the state {first_repeat(own)!r} twice. Rename one of them."
@@ -174,16 +183,49 @@ def check_values(network: Network, *, check_rows: bool) -> None:
                 f"{row_key(network.states, scopes[batch[which]], entry)}. "
                 f"Entries must be numbers from 0 to {limits.MAX_ENTRY:g}."
             )
-        if not check_rows:
-            continue
+    if check_rows:
+        check_row_sums(network)
+
+
+def sums_to_one(sums: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.abs(sums - 1) <= ROW_TOLERANCE + 1e-12  # 0.33 three times is within
+
+
+def rows_sum_to_one(tables: Sequence[Table]) -> bool:
+    return all(sums_to_one(values.sum(axis=-1)).all() for _, values in _batches(tables))
+
+
+def check_row_sums(network: Network, remedy: str = NORMALIZE) -> None:
+    for batch, values in _batches(network.tables):
         sums = values.sum(axis=-1)
-        off = np.abs(sums - 1) > ROW_TOLERANCE + 1e-12  # 0.33 three times is within
-        if off.any():
-            wrong = int(np.argmax(off))
+        if not (within := sums_to_one(sums)).all():
+            wrong = int(np.argmin(within))
             which, row = divmod(wrong, sums.size // len(batch))
-            parents = scopes[batch[which]][:-1]
-            place = f"row {row_key(network.states, parents, row)} of " if parents else ""
             raise InputError(
-                f"{place}{subject(batch[which])} sums to {sums.item(wrong):.6g}. "
-                f"Correct its probabilities so that they sum to 1 within {ROW_TOLERANCE}."
+                f"{_row_subject(network, batch[which], row)} sums to {sums.item(wrong):.6g}, "
+                f"which is not within {ROW_TOLERANCE} of 1. {remedy}"
             )
+
+
+def normalized(network: Network) -> Network:
+    """The network with every row divided by its sum."""
+    if not network.directed:
+        raise InputError("a Markov network has no rows to normalize. Use it as it is.")
+    tables = list(network.tables)
+    for batch, values in _batches(network.tables):
+        sums = values.sum(axis=-1, keepdims=True)
+        if not sums.all():
+            which, row = divmod(int(np.argmin(sums)), sums.size // len(batch))
+            subject = _row_subject(network, batch[which], row)
+            raise InputError(f"{subject} is all zeros, so it cannot be normalized. Correct it.")
+        # A row that is off only by the rounding of its sum keeps its decimals, and so its ties.
+        scaled = values / np.where(np.abs(sums - 1) < 1e-14, 1, sums)
+        for node, own in zip(batch, scaled, strict=True):
+            tables[node] = Table(tables[node].scope, own)
+    return replace(network, tables=tuple(tables))
+
+
+def _row_subject(network: Network, node: int, row: int) -> str:
+    parents = network.tables[node].scope[:-1]
+    place = f"row {row_key(network.states, parents, row)} of " if parents else ""
+    return f"{place}the table of node {network.names[node]!r}"

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from sgs_jit.api.generate import generate, generate_files
+from sgs_jit.api.convert import convert_files
+from sgs_jit.api.generate import generate
 from sgs_jit.formats.load import load_evidence, load_network
 from sgs_jit.model import limits
 from sgs_jit.model.errors import InputError
@@ -30,7 +31,7 @@ def loaded(path, text):
     ],
 )
 def test_files_read_back_identically(tmp_path, spec, name):
-    network, paths = generate_files(spec, out=tmp_path / name)
+    network, paths = convert_files(spec, out=tmp_path / name)
     assert sorted(tmp_path.iterdir()) == sorted(paths)
     again = load_network(paths[0])
     assert tables(again) == tables(network) == tables(generate(spec))
@@ -41,7 +42,7 @@ def test_files_read_back_identically(tmp_path, spec, name):
     "names", [["x.uai.gz", "x.uai.evid"], ["x.bif", "x.evidence.json"], ["x.cnf.xz"]]
 )
 def test_evidence_goes_beside_the_network(tmp_path, names):
-    assert [path.name for path in generate_files(FORMULA, out=tmp_path / names[0])[1]] == names
+    assert [path.name for path in convert_files(FORMULA, out=tmp_path / names[0])[1]] == names
 
 
 def test_formulas_read_back_identically(tmp_path):

@@ -112,7 +112,7 @@ def test_a_row_off_by_the_tolerance_is_used_as_written(load):
         ("2, 0, 1", "2, 0", ["line 3", "declares 3 states and lists 2"]),
         ("2, 0, 1", "2, , 1", ["line 3", "no name"]),
         ("[ 3 ] { 2, 0, 1 }", "[ 0 ] { }", ["'draft' has no states"]),
-        ("discrete [ 3 ] { 2, 0, 1 }", "continuous", ["line 3", "'draft'", "type discrete"]),
+        ("discrete [ 3 ] { 2, 0, 1 }", "continuous", ["line 3", "'draft'", "continuous"]),
         ("0.5;\n}\n", "0.", ["line 13", "ends inside the table of 'glaze'"]),
         ("0.5;\n}\n", "0.5;\n}\nthe end", ["line 15", "'the end'"]),
         ("(wood, 0)", "/* (wood, 0)", ["line 11", "comment"]),
@@ -122,3 +122,14 @@ def test_a_row_off_by_the_tolerance_is_used_as_written(load):
 def test_faults_are_named(refusal, old, new, parts):
     message = refusal("kiln.bif", KILN.replace(old, new))
     assert all(part in message for part in parts), message
+
+
+def test_a_noisy_max_keeps_its_rows_and_counts_the_leak_once(load):
+    text = (
+        NODES
+        + """probability ( glaze | fuel, draft ) { property function max;
+        (wood, 2) 0.8, 0.2; (gas, 2) 0.4, 0.6; (wood, 0) 0.2, 0.8; (wood, 1) 0.9, 0.1; }"""
+    )
+    matt = load("kiln.bif", text).tables[2].values[..., 0]
+    # The last cause is weaker than the leak alone, so beside gas it adds nothing.
+    assert matt.ravel() == pytest.approx([0.8, 0.2, 0.9, 0.4, 0.4 * 0.2 / 0.8, 0.4])

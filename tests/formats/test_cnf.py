@@ -26,10 +26,10 @@ def test_equal_tables_are_one_read_only_array(load):
     ("text", "parts"),
     [
         ("c only\n1 2 0", ["line 2", "p cnf"]),
-        ("p wcnf 2 1\n3 1 2 0", ["line 1", "p cnf"]),
+        ("p cnf 2 2\n1 2 0", ["line 2", "after 1 clauses", "declares 2"]),
         ("p cnf 2 1\n1 3 0", ["line 2", "literal 3"]),
         ("p cnf 2 1\n1 2.0 0", ["line 2", "'2.0'"]),
-        ("p cnf 2 2\n1 2 0\n-1", ["line 3", "after 1 of its 2"]),
+        ("p cnf 2 2\n1 2 0\n-1", ["line 3", "ends inside a clause"]),
         ("p cnf 2 1\n1 2 0\n-1 0", ["line 3", "more follow"]),
         ("p cnf 0 0", ["no nodes"]),
     ],

@@ -20,6 +20,7 @@ NETWORK = replace(
         ("dial=>=7.5", {0: 0}),
         ("x=y=b", {1: 1}),
         ("wet = true", {3: 1}),
+        (["WET=True", {"X=Y ": "B", 7: 0.0}], {1: 1, 2: 1, 3: 1}),
         ({7: 0, "wet": np.True_}, {2: 1, 3: 1}),
         (["wet=false", {"dial": "<7.5"}, "wet=false"], {0: 1, 3: 0}),
     ],
@@ -90,3 +91,11 @@ def test_faults_in_files_are_named(tmp_path, text, pattern):
     path.write_text(text)
     with pytest.raises(InputError, match=f"seen: .*{pattern}"):
         load_evidence(NETWORK, path)
+
+
+def test_another_letter_case_must_be_unambiguous():
+    network = replace(NETWORK, names=("ab", "AB", "c", "d"), states=(("on", "ON"),) * 4)
+    assert load_evidence(network, ["AB=ON", "C=on"]) == {1: 1, 2: 0}
+    for pair in ("Ab=on", "c=On"):
+        with pytest.raises(InputError, match="Did you mean"):
+            load_evidence(network, pair)

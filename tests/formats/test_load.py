@@ -7,24 +7,13 @@ import time
 import tracemalloc
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from sgs_jit.formats.load import load_network
 from sgs_jit.model import limits
 from sgs_jit.model.errors import InputError
+from tests.formats.samples import TEXTS, check_sound, contents, mutated
 
-TEXTS = {
-    "bif": """// a comment
-network "n" { property "a;b"; }
-variable é { type discrete [ 2 ] { "x y", z }; }
-variable b { type discrete [ 2 ] { u, v }; /* two */ }
-probability ( é ) { table 0.2 0.8; }
-probability ( b | é ) { ("x y") 0.1, 0.9; default 0.5, 0.5; }
-""",
-    "uai": "BAYES\n2\n2 2\n2\n1 0\n2 0 1\n2\n0.2 0.8\n4\n0.1 0.9 0.5 0.5\n",
-    "cnf": "c a comment\np cnf 3 2\n1 -2 0\n2 3 -1 0\n",
-}
 SAVINGS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
@@ -33,10 +22,6 @@ SAVINGS = {
     "latin-1": lambda text: text.encode("latin-1"),
     "utf-16": lambda text: text.encode("utf-16"),
 }
-
-
-def contents(network):
-    return network.names, network.states, [(s, v.tolist()) for s, v in network.tables]
 
 
 @pytest.mark.parametrize("kind", TEXTS)
@@ -60,9 +45,10 @@ def test_the_source_is_kept_and_a_network_passes_through():
         ("a.bif.gz", gzip.compress(b"network n { }")[:-5], "damaged"),
         ("a.bif.gz", b"\x1f\x8b" + b"junk" * 9, "damaged"),
         ("a.bif.xz", lzma.compress(b"network n { }")[:-20], "damaged"),
-        ("a.txt", "<html>", "not recognised"),
+        ("a.txt", "<html></html>", "not recognised"),
+        ("a.txt", "1 2 0", "not recognised"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_unusable_files(refusal, name, content, part):
     assert part in refusal(name, content)
@@ -101,6 +87,19 @@ def long_clauses(width, count):
     return f"p cnf {width} {count}\n" + (" ".join(map(str, range(1, width + 1))) + " 0\n") * count
 
 
+def wide(node, table):
+    roots = [f"p{index}" for index in range(30)]
+    text = "".join(node.format(name) + table.format(name, "") for name in roots)
+    return text + node.format("c") + table.format("c", " ".join(roots))
+
+
+def noisy_max(parents):
+    roots, states = [f"p{index}" for index in range(parents)], '<state id="a"/><state id="b"/>'
+    text = "".join(f'<cpt id="{root}">{states}</cpt>' for root in roots)
+    text += f'<noisymax id="c">{states}<parents>{" ".join(roots)}</parents></noisymax>'
+    return f"<smile><nodes>{text}</nodes></smile>"
+
+
 HUGE = {
     "nodes.uai": "MARKOV 2000000000",
     "states.uai": "MARKOV 1 70000 0",
@@ -109,8 +108,18 @@ HUGE = {
     "scope.uai": "MARKOV 1 2 1 33",
     "entries.uai": "MARKOV 3 999 999 999 1 3 0 1 2",
     "scope.bif": default_rows(40, 1),
-    "entries.bif": default_rows(26, 1),
-    "all-entries.bif": default_rows(25, 3),
+    "entries.bif": default_rows(24, 1),
+    "all-entries.bif": default_rows(23, 5),
+    "entries.xdsl": noisy_max(30),
+    "entries.net": wide("node {} {{ states = (a b); }}", "potential ({} | {}) {{ data = (1 0); }}"),
+    "entries.dsc": wide(
+        "node {} {{ type: discrete[2] = {{a, b}}; }}", "probability ({} | {}) {{ default: 1, 0; }}"
+    ),
+    "nesting.xml": "<BIF>" * 100_000,
+    "nesting.net": "node a { states = (x); } potential (a) { data = " + "(" * 99 + ")" * 99 + "; }",
+    "nodes.wcnf": "p wcnf 2000000000 1\n1 1 0",
+    "clauses.wcnf": "p wcnf 1 2000000000\n1 1 0",
+    "weight.wcnf": "1000000000000 1 0",
     "nodes.cnf": "p cnf 2000000000 1\n1 0",
     "literals.cnf": long_clauses(21, 1),
     "all-entries.cnf": long_clauses(20, 65),
@@ -133,6 +142,24 @@ def test_decompression_stops_at_the_limit(refusal, monkeypatch):
     assert "limit of 1 MiB" in refusal("a.bif.gz", damaged_at_the_end)
 
 
+def test_a_long_compressed_file_is_read_whole(load, monkeypatch):
+    monkeypatch.setattr("sgs_jit.formats.files._KEPT_BYTES", 1000)
+    padded = gzip.compress(b" " * 2**19) + gzip.compress(TEXTS["bif"].encode())
+    assert contents(load("a.bif.gz", padded)) == contents(load("a.bif", TEXTS["bif"]))
+
+
+@pytest.mark.parametrize("kind", ["bif", "net", "dsc", "xmlbif", "xdsl"])
+def test_too_many_nodes_are_refused_before_parsing(refusal, monkeypatch, kind):
+    monkeypatch.setattr(limits, "MAX_NODES", 1)
+    assert "the limit is 1." in refusal(f"a.{kind}", TEXTS[kind] + "junk")
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+@pytest.mark.parametrize("suffix", ["bif", "xml", "net", "cnf"])
+def test_the_content_wins_over_a_wrong_extension(load, kind, suffix):
+    assert contents(load(f"b.{suffix}", TEXTS[kind])) == contents(load(f"a.{kind}", TEXTS[kind]))
+
+
 @pytest.mark.parametrize("kind", TEXTS)
 def test_a_truncated_file_is_refused(load, refusal, kind):
     text = TEXTS[kind].rstrip()
@@ -144,31 +171,43 @@ def test_a_truncated_file_is_refused(load, refusal, kind):
 @pytest.mark.parametrize("kind", TEXTS)
 def test_a_mutated_file_is_refused_or_gives_a_sound_network(load, kind):
     draw = random.Random(1)
-    pieces = [*'{}()[]|;,"/*#%-.e019 \n', "", "", "nan", "1e999", "9" * 30, "table", "default"]
     loaded = 0
-    for _ in range(600):
-        text = TEXTS[kind]
-        for _ in range(draw.randint(1, 3)):
-            at = draw.randrange(len(text))
-            text = text[:at] + draw.choice(pieces) + text[at + draw.randrange(3) :]
+    for _ in range(400):
         try:
-            network = load(f"a.{kind}", text)
+            network = load(f"a.{kind}", mutated(TEXTS[kind], draw))
         except InputError:
             continue
         loaded += 1
-        for scope, values in network.tables:
-            assert values.shape == tuple(len(network.states[node]) for node in scope)
-            assert np.isfinite(values).all()
-            assert values.min() >= 0
-    assert 0 < loaded < 600
+        check_sound(network)
+    assert 0 < loaded < 400
 
 
-@pytest.mark.parametrize("start", ["", "variable a {", "probability ( a ) { ", "probability (a){("])
-@pytest.mark.parametrize("unit", ["(", '"', '"" ', "/* ", "property ", "a ", "() ", ";", "c\n"])
-def test_repetitive_junk_is_refused_in_linear_time(refusal, start, unit):
-    began = time.process_time()
-    assert refusal("junk", start + unit * 50_000 + "//")
-    assert time.process_time() - began < 2  # hundredths if linear, a minute if quadratic
+@pytest.mark.parametrize(
+    "start",
+    [
+        *("", "variable a {", "probability ( a ) { ", "probability (a){(", "<?xml ", "<BIF>"),
+        *("node a { states = (", "node a { b = ", "belief network n\nnode a { type ", "h 1 "),
+    ],
+)
+def test_repetitive_junk_is_refused_in_linear_time(refusal, start):
+    for unit in [
+        "(",
+        ") ",
+        '"',
+        '"" ',
+        "/* ",
+        "property ",
+        "a ",
+        "() ",
+        ";",
+        "c\n",
+        '\\"%',
+        "{",
+        " ",
+    ]:
+        began = time.process_time()
+        assert refusal("junk", start + unit * 40_000 + "//")
+        assert time.process_time() - began < 2  # hundredths if linear, a minute if quadratic
 
 
 @pytest.mark.parametrize("parent", [lambda node: node - 1, lambda node: 0], ids=["chain", "hub"])

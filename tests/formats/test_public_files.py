@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from sgs_jit.formats.load import FORMATS, load_evidence, load_network
+from sgs_jit.formats.load import load_evidence, load_network
 from sgs_jit.model.errors import InputError
 
 
@@ -40,10 +40,6 @@ def ln_optimum(network, evidence):
         factors.append((joined[node] - {node}, total.max(axis=axes.index(node))))
 
 
-def readable(name):
-    return name.endswith(tuple(FORMATS))
-
-
 def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
@@ -51,7 +47,6 @@ def rows(path):
 def test_format_cases(shared):
     folder = shared / "formats"
     cases = json.loads((folder / "cases.json").read_bytes())
-    cases = [case for case in cases if readable(case["model"])]
     assert cases
     for case in cases:
         expect, message = case["expect"], None
@@ -74,11 +69,14 @@ def test_format_cases(shared):
 def test_real_files(shared):
     folder = shared / "formats" / "real"
     expected = {row["file"]: float(row["ln_mpe"]) for row in rows(folder / "expected.csv")}
-    found = {
-        name: ln_optimum(load_network(folder / name), {}) for name in filter(readable, expected)
-    }
-    assert found
-    assert found == pytest.approx({name: expected[name] for name in found})
+    assert expected
+    found = {name: ln_optimum(load_network(folder / name), {}) for name in expected}
+    assert found == pytest.approx(expected)
+
+
+def test_weighted_formulas(shared):
+    for name, cost in {"no_header.wcnf": 4, "no_top.wcnf": 3}.items():
+        assert ln_optimum(load_network(shared / "formats" / name), {}) == pytest.approx(-cost)
 
 
 def test_benchmark_networks_and_their_evidence(shared):

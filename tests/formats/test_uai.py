@@ -55,3 +55,9 @@ def test_markov_tables_are_any_factors(load):
 def test_faults_are_named(refusal, old, new, parts):
     message = refusal("m.uai", MODEL.replace(old, new))
     assert all(part in message for part in parts), message
+
+
+def test_pgmpys_order_is_named(load, refusal):
+    text = "BAYES 2 2 3 2  1 0  2 0 1  2 0.5 0.5  6 0.1 0.6 0.2 0.3 0.7 0.1"
+    assert "pgmpy" in refusal("m.uai", text)
+    assert load("m.uai", text.replace("BAYES", "MARKOV")).tables[1].values[0, 1] == 0.6

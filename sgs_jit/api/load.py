@@ -1,0 +1,59 @@
+"""`load` and `from_arrays`: a network to pass to any other function."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from sgs_jit.formats.load import NetworkSource, load_network
+from sgs_jit.model import validate
+from sgs_jit.model.arrays import array_network, node_names
+from sgs_jit.model.errors import InputError, suggestion
+from sgs_jit.model.network import Network
+
+__all__ = ["from_arrays", "load"]
+
+
+def load(source: NetworkSource, *, normalize: bool = False) -> Network:
+    """Read a file, run a generator, or copy a pgmpy or pyAgrum model.
+
+    With `normalize`, divide every row of every table by its sum.
+
+    >>> load("example:asia")
+    <Bayesian network 'example:asia' with 8 nodes>
+    """
+    return load_network(source, normalize=normalize)
+
+
+def from_arrays(
+    tables: Mapping[Any, ArrayLike],
+    *,
+    states: Mapping[Any, Iterable[Any]] | None = None,
+    directed: bool = True,
+) -> Network:
+    """Build a network from arrays, each keyed by the nodes of its axes, the child last.
+
+    `states` names the states of any nodes; the others' are `0` onwards. With `directed=False` the
+    arrays are the factors of a Markov network.
+
+    >>> from_arrays({"rain": [0.2, 0.8], ("rain", "wet"): [[0.9, 0.1], [0.3, 0.7]]})
+    <Bayesian network 'network' with 2 nodes>
+    """
+    if not isinstance(tables, Mapping) or not isinstance(states or {}, Mapping):
+        raise InputError("give the tables and the states as mappings, such as {'a': [0.2, 0.8]}.")
+    scopes = [key if isinstance(key, tuple) else (key,) for key in tables]
+    declared = (node for scope in scopes for node in (scope[-1:] if directed else scope))
+    labels: dict[str, list[str] | None] = dict.fromkeys(node_names(dict.fromkeys(declared)))
+    for node, own in (states or {}).items():
+        name = str(node)
+        if name not in labels:
+            raise InputError(f"there is no table for node {name!r}.{suggestion(name, labels)}")
+        if isinstance(own, str | set | frozenset) or not isinstance(own, Iterable):
+            raise InputError(f"the states of node {name!r} are {own!r}. Give a list of names.")
+        labels[name] = list(map(str, own))
+    axes = (list(map(str, scope)) for scope in scopes)
+    network = array_network(zip(axes, tables.values(), strict=True), labels, directed=directed)
+    if directed:
+        remedy = "Put the child's axis last, or divide by table.sum(axis=-1, keepdims=True)."
+        validate.check_row_sums(network, remedy)
+    return network
