@@ -1,0 +1,1 @@
+"""The Bayesian Optimization Algorithm (Pelikan, Goldberg and Cantú-Paz, 1999)."""

@@ -1,0 +1,223 @@
+"""The generations of a run, and runs one after another."""
+
+from sgs_kernels.cpu.boa.bic import transpose
+from sgs_kernels.cpu.boa.calls import never_inline
+from sgs_kernels.cpu.boa.fitness import draw_network, evaluate
+from sgs_kernels.cpu.boa.layout import (
+    CENSORED,
+    GAVE_UP,
+    RANDOM_NETWORK,
+    STRINGS,
+    SUCCEEDED,
+    Coding,
+    Fitness,
+    Plan,
+    Population,
+    Search,
+    State,
+)
+from sgs_kernels.cpu.boa.model import draw_strings
+from sgs_kernels.cpu.boa.streams import draw, stream
+from sgs_kernels.cpu.boa.structure import Learner, learn
+from sgs_kernels.cpu.jit import inline, kernel, routine
+from sgs_kernels.cpu.loops import each
+from sgs_kernels.cpu.random import below
+from sgs_kernels.cpu.span import is_raised, spans
+from sgs_kernels.layout import Array
+
+SORTED_BY_COUNTING = 64
+
+
+@inline
+def _begin(coding: Coding, fitness: Fitness, plan: Plan, state: State) -> None:
+    """Draws the target, if each run has its own, and uniform strings."""
+    population, words, step = state.population, state.sampler.words, state.sampler.capacity
+    status, strings, size = population.status[0], population.strings, plan.population
+    status.generation = status.evaluations = status.found = status.born = 0
+    status.born_end, status.goal = size, fitness.goal
+    if fitness.kind == RANDOM_NETWORK:
+        order = state.moves.stack
+        status.goal = draw_network(fitness, population, order, words, coding.count, status.run)
+    for item in range(coding.words * step):
+        strings[item] = 0
+    for index in each(0, coding.count):
+        variable = coding.variables[index]
+        target, states, shift = variable.word * step, variable.states, variable.shift
+        draw(plan.key, status.run, stream(0, STRINGS) + index, words, size)
+        for item in range(size):
+            strings[target + item] |= below(words[item], states) << shift
+
+
+@inline
+def _note_offspring(coding: Coding, population: Population, step: int) -> None:
+    status = population.status[0]
+    for item in each(status.born, status.born_end):
+        value = population.fitness[item]
+        if value >= status.goal and not status.found:
+            status.found = status.evaluations + item - status.born + 1
+        if value > status.best:
+            status.best, status.best_run = value, status.run
+            for word in each(0, coding.words):
+                population.best[word] = population.strings[word * step + item]
+    status.evaluations += status.born_end - status.born
+
+
+@inline
+def _all_agree(coding: Coding, population: Population, step: int, survivors: int) -> bool:
+    status, strings = population.status[0], population.strings
+    for start in each(0, coding.words * step, step):
+        model = strings[start + status.born]
+        for item in each(0, survivors):
+            if strings[start + item] != model:
+                return False
+        for item in each(status.born, status.born_end):
+            if strings[start + item] != model:
+                return False
+    return True
+
+
+@inline
+def _optimal(population: Population, survivors: int) -> int:
+    status, count = population.status[0], 0
+    for item in each(0, survivors):
+        count += population.fitness[item] >= status.goal
+    for item in each(status.born, status.born_end):
+        count += population.fitness[item] >= status.goal
+    return count
+
+
+@inline
+def _merge(population: Population, left: int, middle: int, end: int, out: int, most: int) -> None:
+    """The first `most` of two neighbouring sorted stretches. Ties go to the left one."""
+    values, order, right = population.sorted_fitness, population.order, middle
+    for place in each(out, out + most):
+        take_right = left == middle or (right < end and values[right] > values[left])
+        taken = right if take_right else left
+        values[place], order[place] = values[taken], order[taken]
+        right += take_right
+        left += 1 - take_right
+
+
+@routine
+def _select(coding: Coding, population: Population, step: int, survivors: int, kept: int) -> None:
+    """Moves the best `kept` strings to the front, in order.
+
+    Among equals the older goes first. Preferring offspring loses diversity: on 30-bit trap-5 at
+    population 2,000 it solved 75% of runs instead of 90%.
+    """
+    never_inline()
+    status, fitness = population.status[0], population.fitness
+    values, order = population.sorted_fitness, population.order
+    born, end = status.born - survivors, survivors + status.born_end - status.born
+    # A string's place in a short stretch is the number that beat it, which needs no branch.
+    for low in each(survivors, end, SORTED_BY_COUNTING):
+        size = min(SORTED_BY_COUNTING, end - low)
+        for place in range(size):
+            order[step + low + place] = 0  # the equal strings placed so far
+        for item in each(born + low, born + low + size):
+            value, place = fitness[item], low
+            for other in range(size):
+                place += fitness[born + low + other] > value
+            equals = order[step + place]
+            order[step + place] = equals + 1
+            values[place + equals], order[place + equals] = value, item
+    source, stretch = 0, SORTED_BY_COUNTING
+    while survivors + stretch < end:
+        for low in each(survivors, end, 2 * stretch):
+            middle, high = min(low + stretch, end), min(low + 2 * stretch, end)
+            out = step - source + low
+            _merge(population, source + low, source + middle, source + high, out, high - low)
+        source, stretch = step - source, 2 * stretch
+    for item in each(0, survivors):
+        values[source + item], order[source + item] = fitness[item], item
+    ranked = step - source
+    _merge(population, source, source + survivors, source + end, ranked, kept)
+
+    for item in each(0, kept):
+        fitness[item] = values[ranked + item]
+    for start in each(0, coding.words * step, step):
+        for item in each(0, kept):
+            values[item] = population.strings[start + order[ranked + item]]
+        for item in each(0, kept):
+            population.strings[start + item] = values[item]
+
+
+@inline
+def _breed(
+    coding: Coding, search: Search, plan: Plan, state: State, survivors: int, stop: Array
+) -> None:
+    population, dag, columns, moves, sampler = state
+    status, strings = population.status[0], population.strings
+    kept = max(plan.selected, plan.population - plan.replaced)
+    _select(coding, population, sampler.capacity, survivors, kept)
+    transpose(coding, columns, search.n_log_n, strings, sampler.capacity)
+    run, generation = status.run, status.generation + 1
+    learn(Learner(coding, search, columns, dag, moves), plan, run, generation, sampler.words, stop)
+    draw_strings(
+        coding,
+        dag,
+        sampler,
+        strings,
+        plan.selected,
+        plan.smoothing,
+        plan.key,
+        run,
+        stream(generation, STRINGS),
+        kept,
+        plan.replaced,
+    )
+    status.born, status.born_end = kept, kept + plan.replaced
+
+
+@kernel
+def evolve(
+    coding_arrays: Coding,
+    fitness_arrays: Fitness,
+    search_arrays: Search,
+    plan: Plan,
+    state_arrays: State,
+    stop_flag: Array,
+    first: int,
+    records: Array,
+) -> None:
+    """Makes the runs from `status.run` on, writing that of run `first + i` to `records[i]`.
+
+    With `plan.pause` it returns with `status.paused` set each time it has drawn strings, and goes
+    on from there when called again. Once `stop[0]` is set, it censors the run in progress.
+    """
+    coding, fitness, search = spans(coding_arrays), spans(fitness_arrays), spans(search_arrays)
+    state, stop, runs = spans(state_arrays), spans(stop_flag), spans(records)
+    population, step = state.population, state.sampler.capacity
+    status, running = population.status[0], population.status[0].paused != 0
+    while True:
+        if not running:
+            if status.run == first + len(records) or is_raised(stop):
+                return
+            _begin(coding, fitness, plan, state)
+            running = True
+        if plan.pause:
+            status.paused = 1 - status.paused
+            if status.paused:
+                return
+
+        outcome = CENSORED
+        if not is_raised(stop):
+            evaluate(coding, fitness, population, state.sampler, status.born, status.born_end)
+            _note_offspring(coding, population, step)
+            survivors = plan.population - (status.born_end - status.born)
+            converged = _all_agree(coding, population, step, survivors)
+            if converged or status.generation == plan.max_generations:
+                if _optimal(population, survivors) >= plan.needed:
+                    outcome = SUCCEEDED
+                elif converged:
+                    outcome = GAVE_UP
+            else:
+                _breed(coding, search, plan, state, survivors, stop)
+                if not is_raised(stop):
+                    status.generation += 1
+                    continue
+        record = runs[status.run - first]
+        record.outcome, record.generations = outcome, status.generation
+        record.evaluations, record.found = status.evaluations, status.found
+        status.run += 1
+        running = False

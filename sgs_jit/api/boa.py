@@ -1,0 +1,298 @@
+"""`boa`: many runs of the Bayesian Optimization Algorithm on one problem."""
+
+import math
+import platform
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from sgs_jit.api import options
+from sgs_jit.api.boa_options import MAX_SMOOTHING, boa_settings, variable_states
+from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.engine.collect import Collection, collect
+from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.engine.target import choose_target
+from sgs_jit.evolve import problems
+from sgs_jit.evolve.diagnostics import is_enumerable
+from sgs_jit.evolve.problems import Objective
+from sgs_jit.evolve.result import BoaResult, Totals
+from sgs_jit.evolve.settings import ARITHMETIC_VERSION, BoaSettings
+from sgs_jit.evolve.worker import MEASURED_RUN, BoaWorker, run_lengths
+from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.errors import InputError
+from sgs_jit.results import store
+from sgs_jit.results.record import Record, network_hash, strict
+from sgs_jit.results.sample import Interrupted
+from sgs_kernels.cpu.boa import layout
+from sgs_kernels.layout import ROW, Array
+
+DEFAULT_RUNS = 1000
+DEFAULT_SECONDS = 20.0
+MAX_THREADS = 4096
+MAX_BYTES = 2**32  # of all workers together
+
+_DETAILS = (
+    *("gave_up", "censored", "found", "total_evaluations", "mean_generations"),
+    *("target", "target_proved", "target_source", "best_fitness", "best_run", "assignment"),
+    *("diagnostics_method", "diagnostics"),
+)
+
+
+def _unsolved(
+    network: Any, evidence: Any, variables: Any, vectorized: bool, target: float | None, seed: int
+) -> Objective | Problem:
+    """A network stays a Problem until its target is found, which is too slow to do this early."""
+    objective: Objective | None
+    if callable(network):
+        states = variable_states(variables)
+        objective = problems.of_function(network, states, target, vectorized=vectorized)
+    elif variables is not None or vectorized:
+        raise InputError("`variables` and `vectorized` describe a fitness function. Drop them.")
+    else:
+        objective = problems.of_spec(network, target, seed)
+    if objective is None:
+        loaded = load_network(network)
+        problem = condition(loaded, load_evidence(loaded, evidence))
+        problems.check_size(len(problem.free))
+        return problem
+    if evidence:
+        raise InputError(f"--evidence needs a network, and {objective.source} is not one.")
+    return objective
+
+
+def _affordable_threads(states: list[int], settings: BoaSettings) -> int:
+    each = layout.state_bytes(layout.new_coding(states), settings.population, settings.selected)
+    if each > MAX_BYTES:
+        raise InputError(
+            f"a population of {settings.population:,} on {len(states):,} variables needs about "
+            f"{each / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30}. Use a smaller one."
+        )
+    return MAX_BYTES // each
+
+
+def _result(
+    objective: Objective, settings: BoaSettings, collection: Collection, totals: Totals, **more: Any
+) -> BoaResult:
+    # Runs on networks of their own have no best in common.
+    best = None if objective.fitness.kind == layout.RANDOM_NETWORK else collection.shard.best
+    evidence = {}
+    if objective.problem:
+        network = objective.problem.network
+        evidence = {
+            network.names[node]: network.states[node][state]
+            for node, state in objective.problem.evidence.items()
+            if node not in network.evidence
+        }
+    return BoaResult(
+        network=objective.source,
+        evidence=evidence,
+        variables=len(objective.states),
+        settings=settings,
+        target=objective.target,
+        target_source=objective.target_source,
+        histograms=collection.shard.histograms,
+        found=totals.found,
+        total_generations=totals.generations,
+        total_evaluations=totals.evaluations,
+        best_fitness=objective.value(best.states, -best.loss) if best else None,
+        best_run=best.run if best else None,
+        assignment=objective.assignment(best.states) if best else None,
+        trace=None,
+        search_seconds=collection.seconds,
+        stopped_by=collection.stopped_by,
+        **more,
+    )
+
+
+def _record(objective: Objective, result: BoaResult) -> Record:
+    settings = asdict(result.settings) | {"target": result.target, **objective.identity}
+    if not objective.problem:  # without a hash, this keeps different problems apart
+        settings["problem"] = objective.source
+    return Record(
+        algorithm="boa",
+        unit="evaluations",
+        histograms=result.histograms,
+        network=result.network,
+        network_hash=network_hash(objective.problem.network) if objective.problem else None,
+        evidence=result.evidence,
+        seed=settings.pop("seed"),
+        settings=strict(settings),
+        arithmetic_version=ARITHMETIC_VERSION,
+        search_seconds=result.search_seconds,
+        stopped_by=result.stopped_by,
+        details=strict({name: getattr(result, name) for name in _DETAILS}),
+        hardware={
+            "processor": processor_name(),
+            "cores": usable_cores(),
+            "system": f"{platform.system()} {platform.machine()}",
+            "backend": "cpu",
+            "workers": result.threads,
+        },
+    )
+
+
+def _stored_rows(runs: Array) -> Array:
+    rows = np.zeros(len(runs), ROW)
+    rows["flips"] = rows["operations"] = run_lengths(runs)
+    rows["succeeded"] = runs["outcome"] == layout.SUCCEEDED
+    return rows
+
+
+def _with_trace(result: BoaResult, tracer: BoaWorker, run: int, seconds: float) -> BoaResult:
+    """Makes one run again, and adds its generations to the result."""
+    shard, _, stopped_by = collect([tracer], range(run, run + 1), time_limit=seconds)
+    measures = shard.rows[0]["diagnostics"][0] if shard.rows else []
+    trace = [
+        generation | dict(zip(measured.dtype.names, measured.item(), strict=True))
+        for generation, measured in zip(tracer.trace or [], measures, strict=True)
+    ]
+    return replace(result, trace=trace, stopped_by=stopped_by or result.stopped_by)
+
+
+def boa(
+    network: NetworkSource | Callable[[Any], Any],
+    *,
+    evidence: EvidenceSource = None,
+    variables: int | Sequence[int] | None = None,
+    vectorized: bool = False,
+    preset: str = "standard",
+    population: int | None = None,
+    size: int | None = None,
+    selection: float | None = None,
+    replacement: float | None = None,
+    structure: str | None = None,
+    moves: str | None = None,
+    patience: int | None = None,
+    start: str | None = None,
+    edge_probability: float | None = None,
+    carry: bool | None = None,
+    min_gain: float | None = None,
+    max_parents: float | str | None = None,
+    smoothing: float | None = None,
+    max_generations: int | None = None,
+    success_share: float | None = None,
+    target: float | None = None,
+    diagnostics: bool = False,
+    kl_smoothing: float = 1.0,
+    trace: int | None = None,
+    runs: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    exact_memory: float = 400,
+    out: store.Folder | None = None,
+    rows: bool = False,
+    overwrite: bool = False,
+    progress: bool | None = None,
+) -> BoaResult:
+    """Runs the Bayesian Optimization Algorithm many times and counts its fitness evaluations.
+
+    `network` is a network, a trap such as `trap5:n=30`, `paper` for a random network in each run,
+    or a function to maximise, which takes an array with a state for each of `variables`. The other
+    options are those of `sgs-jit boa`, described in docs/boa.md. None asks for the default.
+
+    >>> boa(lambda bits: bits.sum(), variables=12, population=200, progress=False).best_fitness
+    12.0
+
+    Raises InputError, also when the function raises or returns NaN, or ImpossibleEvidenceError.
+    Ctrl-C during the search raises Interrupted, whose `result` holds the runs made so far.
+    """
+    own = callable(network)  # it may be slow, or unsafe in threads
+    if runs is None and time_limit is None:
+        runs, time_limit = (1, None) if own else (DEFAULT_RUNS, DEFAULT_SECONDS)
+    total = None if runs is None else options.count("--runs", runs, 1)
+    seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
+    if threads is None:
+        threads = 1 if own else min(usable_cores(), MAX_THREADS)
+    threads = options.count("--threads", threads, 1, MAX_THREADS)
+    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
+    given = None if target is None else options.number("--target", target)
+    seed = options.count("--seed", seed, 0, 2**64 - 1)
+    kl_smoothing = options.number("--kl-smoothing", kl_smoothing, 0, MAX_SMOOTHING)
+    traced = None if trace is None else options.count("--trace", trace, 0)
+    if out is not None:
+        if own and given is None:
+            raise InputError("`out` stores evaluations to a target. Give `target` too.")
+        store.Draft(out, overwrite=overwrite).discard()  # fails now rather than after compiling
+
+    objective = _unsolved(network, evidence, variables, vectorized, given, seed)
+    settings = boa_settings(
+        len(objective.states),
+        preset=preset,
+        population=population,
+        size=size,
+        selection=selection,
+        replacement=replacement,
+        structure=structure,
+        moves=moves,
+        patience=patience,
+        start=start,
+        edge_probability=edge_probability,
+        carry=carry,
+        min_gain=min_gain,
+        max_parents=max_parents,
+        smoothing=smoothing,
+        max_generations=max_generations,
+        success_share=success_share,
+        seed=seed,
+    )
+    numbers, reporter = range(total or options.MAX_COUNT), Reporter(progress)
+    count = min(threads, len(numbers), _affordable_threads(objective.states, settings))
+    if isinstance(objective, Problem):
+        goal = choose_target(
+            objective,
+            given,
+            utility="multiplicative",
+            memory=memory,
+            threads=threads,
+            reporter=reporter,
+        )
+        objective = problems.of_network(objective, *goal)
+
+    gauged = kl_smoothing if diagnostics else None
+    workers = [BoaWorker(objective, settings, kl_smoothing=gauged) for _ in range(count)]
+    workers[0].prepare(reporter.compiling)
+    tracer = None
+    if traced is not None:
+        tracer = BoaWorker(objective, settings, kl_smoothing=kl_smoothing, trace=True)
+        tracer.prepare(reporter.compiling)
+    method = "enumeration" if is_enumerable(objective.states) else "sampling"
+    totals, draft = Totals(keep_rows=rows), None
+    if out is not None:
+        draft = store.Draft(out, overwrite=overwrite, rows="evaluations" if rows else None)
+
+    def take(first: int, records: Array) -> None:
+        totals.add(records)
+        if draft and rows:
+            draft.add_rows(first, _stored_rows(records))
+
+    with draft or nullcontext():
+        with reporter.bar(total) as advance:
+            collection = collect(
+                workers, numbers, time_limit=seconds, progress=advance, on_rows=take
+            )
+        result = _result(
+            objective,
+            settings,
+            collection,
+            totals,
+            diagnostics_method=method if diagnostics or tracer else None,
+            diagnostics=totals.averages.table() if diagnostics else None,
+            rows=totals.rows(MEASURED_RUN if diagnostics else layout.RUN),
+            threads=count,
+        )
+        if draft and (result.runs or not overwrite):  # no runs replace nothing
+            try:
+                draft.commit(_record(objective, result))
+            except store.NotStoredError as error:
+                error.result = result
+                raise
+    if tracer and traced is not None and result.stopped_by != "interrupt":
+        result = _with_trace(result, tracer, traced, seconds)
+    if result.stopped_by == "interrupt":
+        raise Interrupted(result)
+    return result

@@ -1,0 +1,1 @@
+"""The Bayesian Optimization Algorithm. The name `sgs_jit.boa` belongs to its function."""

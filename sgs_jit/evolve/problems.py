@@ -1,0 +1,288 @@
+"""What BOA maximises: a network, a trap, the paper's random networks, or a user's function."""
+
+import math
+import numbers
+import os
+import re
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sgs_jit.compile.batches import make_batches
+from sgs_jit.compile.logarithms import fixed_log2
+from sgs_jit.compile.problem import Problem
+from sgs_jit.compile.scores import UtilityScale
+from sgs_jit.evolve.settings import key_of
+from sgs_jit.formats.files import blaming
+from sgs_jit.model.errors import InputError, suggestion
+from sgs_kernels.cpu.boa import layout
+from sgs_kernels.cpu.boa.layout import Fitness
+from sgs_kernels.layout import Array
+
+MAX_TRAP_BITS = 16
+MAX_RANDOM_NODES = 20  # each run enumerates its network
+MAX_VARIABLES = 20_000
+UNREACHABLE = 2**63 - 1
+
+_SPEC = re.compile(r"(paper|trap([0-9]{1,9}))(?::(.*))?", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Objective:
+    """`value` turns the free variables' states and the kernel's fitness into the reported one.
+
+    `function` gives the kernel's fitness of each row of states, where the kernel cannot.
+    """
+
+    source: str
+    names: Sequence[str]
+    states: list[int]
+    fitness: Fitness
+    value: Callable[[Sequence[int], int], float]
+    target: float | None
+    target_source: str | None
+    function: Callable[[Array, Array], Array] | None = None
+    problem: Problem | None = None
+    identity: Mapping[str, Any] = field(default_factory=dict)  # what `source` leaves unsaid
+
+    def assignment(self, states: Sequence[int]) -> dict[str, Any]:
+        if self.problem is None:
+            return dict(zip(self.names, states, strict=True))
+        network = self.problem.network
+        named = zip(network.names, network.states, self.problem.explanation(states), strict=True)
+        return {name: labels[state] for name, labels, state in named}
+
+
+def _names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
+
+
+def _fitness(
+    kind: int,
+    goal: int,
+    tables: Iterable[tuple[int, Sequence[int], Sequence[int]]] = (),
+    entries: Sequence[Array] = (),
+    *,
+    edges: int = 0,
+    seed: int = 0,
+) -> Fitness:
+    """Each table is its first entry's place in the joined `entries`, its scope and its shape."""
+    records: list[tuple[int, int, int]] = []
+    terms: list[tuple[int, int]] = []
+    for base, scope, shape in tables:
+        records.append((base, len(terms), len(terms) + len(scope)))
+        terms += [(node, math.prod(shape[axis + 1 :])) for axis, node in enumerate(scope)]
+    return Fitness(
+        kind=kind,
+        goal=goal,
+        tables=np.array(records, layout.TABLE),
+        table_count=len(records),
+        terms=np.array(terms, layout.TERM),
+        entries=np.concatenate([np.zeros(0, np.int64), *entries], axis=None),
+        edges=edges,
+        key=key_of(seed),
+    )
+
+
+def check_size(variables: int) -> None:
+    if variables > MAX_VARIABLES:
+        raise InputError(
+            f"the problem has {variables:,} free variables, and BOA, which scores every pair, "
+            f"takes at most {MAX_VARIABLES:,}. For a network, use sample or solve."
+        )
+
+
+def of_network(problem: Problem, target: float, target_source: str) -> Objective:
+    """Strings rank by fewest zero entries, then by log probability."""
+    batches = make_batches(problem)
+    span = sum(int(batch.span.sum()) for batch in batches).bit_length()
+    zeros = sum(int(batch.has_zero.sum()) for batch in batches).bit_length()
+    bits = min(40, 60 - span - zeros)
+    penalty = 1 << bits + span + 1
+    tables, entries, start = [], [], 0
+    for batch in batches:
+        positive = batch.flat > 0
+        logs = fixed_log2(np.where(positive, batch.flat, 1), bits)
+        entries.append(np.where(positive, logs, -penalty))
+        bases = (start + batch.which * batch.flat.shape[1]).tolist()
+        tables += [(*pair, batch.shape) for pair in zip(bases, batch.scopes.tolist(), strict=True)]
+        start += batch.flat.size
+    # No target is so low that a string with a zero meets it.
+    goal = max(UtilityScale(False, bits, len(tables)).goal(target) // 2, -penalty // 2)
+    network = problem.network
+    return Objective(
+        source=network.source,
+        names=[network.names[node] for node in problem.free],
+        states=problem.states,
+        fitness=_fitness(layout.TABLES, goal, tables, entries),
+        value=lambda states, _: network.utility(problem.explanation(states)),
+        target=target,
+        target_source=target_source,
+        problem=problem,
+    )
+
+
+def trap(order: int, bits: int, target: float | None) -> Objective:
+    """Each block of `order` bits scores `order` if all are 1, or else `order - 1` less its ones."""
+    if not 2 <= order <= MAX_TRAP_BITS:
+        raise InputError(f"a trap's blocks have 2 to {MAX_TRAP_BITS} bits, as in trap5:n=30.")
+    if bits == 0 or bits % order:
+        raise InputError(f"n is {bits}. Make it a multiple of {order}, such as {6 * order}.")
+    check_size(bits)
+    ones = np.bitwise_count(np.arange(1 << order)).astype(np.int64)
+    scores = np.where(ones == order, order, order - 1 - ones)
+    blocks = [(0, range(first, first + order), [2] * order) for first in range(0, bits, order)]
+    goal = bits if target is None else math.ceil(min(max(target, 0), bits + 1))
+    return Objective(
+        source=f"trap{order}:n={bits}",
+        names=_names(bits),
+        states=[2] * bits,
+        fitness=_fitness(layout.TABLES, goal, blocks, [scores]),
+        value=lambda _, fitness: float(fitness),
+        target=float(bits) if target is None else target,
+        target_source="construction" if target is None else "given",
+    )
+
+
+def random_networks(nodes: int, edges: int, seed: int) -> Objective:
+    """The problem of Wu and Shapiro: each run maximises a random network of its own."""
+    if not 1 <= nodes <= MAX_RANDOM_NODES:
+        raise InputError(
+            f"n is {nodes}. Give 1 to {MAX_RANDOM_NODES}, since each network is enumerated."
+        )
+    if edges > math.comb(nodes, 2):
+        raise InputError(f"edges is {edges}, but {nodes} nodes hold {math.comb(nodes, 2)} at most.")
+    if seed >= 2**64:
+        raise InputError(f"seed is {seed}. Give one below 2**64.")
+    return Objective(
+        source=f"paper:n={nodes},edges={edges},seed={seed}",
+        names=_names(nodes),
+        states=[2] * nodes,
+        fitness=_fitness(layout.RANDOM_NETWORK, 0, edges=edges, seed=seed),
+        value=lambda _, fitness: math.log(np.int64(fitness).view(np.float64)),
+        target=None,
+        target_source="enumeration",
+    )
+
+
+def _parameters(text: str, known: Sequence[str]) -> dict[str, int]:
+    given: dict[str, int] = {}
+    for item in filter(str.strip, text.lower().split(",")):
+        name, _, value = map(str.strip, item.partition("="))
+        if name not in known:
+            raise InputError(
+                f"there is no parameter {name!r}.{suggestion(name, known)} "
+                f"Choose among {', '.join(known)}."
+            )
+        if name in given:
+            raise InputError(f"{name} is given twice. Keep one.")
+        if not re.fullmatch("[0-9]{1,40}", value):
+            raise InputError(f"{name} is {value!r}. Give a whole number, as in {name}=10.")
+        given[name] = int(value)
+    return given
+
+
+def of_spec(spec: object, target: float | None, seed: int) -> Objective | None:
+    """The trap or random networks that `spec` names, if it does. A file wins over a bare name."""
+    match = _SPEC.fullmatch(spec) if isinstance(spec, str) else None
+    if not match or (match[3] is None and os.path.isfile(match[0])):
+        return None
+    with blaming(spec):
+        if match[2]:
+            order = int(match[2])
+            return trap(order, _parameters(match[3] or "", ["n"]).get("n", 6 * order), target)
+        if target is not None:
+            raise InputError("each run has a network and an optimum of its own. Drop --target.")
+        given = _parameters(match[3] or "", ["n", "edges", "seed"])
+        nodes = given.get("n", 10)
+        edges = given.get("edges", min(2 * nodes, math.comb(nodes, 2)))
+        return random_networks(nodes, edges, given.get("seed", seed))
+
+
+def _ordered(bits: Array) -> Array:
+    """Between the bits of floats and integers in the same order. It is its own inverse."""
+    return bits ^ (bits >> 63 & UNREACHABLE)
+
+
+def _keys(values: Array) -> Array:
+    return _ordered((np.asarray(values, np.float64) + 0.0).view(np.int64))  # -0.0 becomes 0.0
+
+
+class _Caller:
+    """Calls a user's function, and turns whatever goes wrong into an InputError."""
+
+    def __init__(self, function: Callable[[Any], Any], name: str, vectorized: bool) -> None:
+        self._function, self._name, self._vectorized = function, name, vectorized
+
+    def _fail(self, what: str, states: Array, remedy: str = "") -> InputError:
+        shown = np.array2string(states, 10**6, separator=", ", threshold=100)
+        where = f"the string {shown}" if states.ndim == 1 else f"{len(states)} strings"
+        return InputError(f"the fitness function {self._name} {what} for {where}.{remedy}")
+
+    def _call(self, states: Array) -> Any:
+        try:
+            return self._function(states.copy())
+        except Exception as error:
+            raise self._fail(f"raised {type(error).__name__} ({error})", states) from error
+
+    def _one(self, states: Array) -> float:
+        value = self._call(states)
+        if type(value) is float:
+            return value
+        try:
+            real = isinstance(value, numbers.Real) or not np.iscomplexobj(value)
+            if real and not isinstance(value, str | bytes) and np.ndim(value) == 0:
+                return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise self._fail(f"returned {reprlib.repr(value)}", states, " Return one real number.")
+
+    def _many(self, states: Array) -> Array:
+        returned = self._call(states)
+        try:
+            values = np.asarray(returned)
+            if values.shape == (len(states),) and values.dtype.kind in "biuf":
+                return values
+        except ValueError:
+            pass
+        remedy = " With vectorized=True, return one real number for each row."
+        raise self._fail(f"returned {reprlib.repr(returned)}", states, remedy)
+
+    def __call__(self, states: Array, stop: Array) -> Array:
+        values = np.zeros(len(states))
+        if self._vectorized:
+            values[:] = self._many(states)
+        else:
+            for index, row in enumerate(states):
+                if stop[0]:
+                    break
+                values[index] = value = self._one(row)
+                if math.isnan(value):
+                    break
+        if len(bad := np.flatnonzero(np.isnan(values))):
+            remedy = " NaN cannot be ranked: return -inf for a string that is not allowed."
+            raise self._fail("returned NaN", states[bad[0]], remedy)
+        return _keys(values)
+
+
+def of_function(
+    function: Callable[[Any], Any], states: list[int], target: float | None, *, vectorized: bool
+) -> Objective:
+    name = getattr(function, "__name__", type(function).__name__)
+    goal = UNREACHABLE
+    if target is not None:  # to within rounding, whatever the function's scale
+        goal = int(_keys([target * (1 - math.copysign(1e-12, target))])[0])
+    return Objective(
+        source=f"function:{name}",
+        names=_names(len(states)),
+        states=states,
+        fitness=_fitness(layout.FUNCTION, goal),
+        value=lambda _, fitness: float(_ordered(np.int64(fitness)).view(np.float64)),
+        target=target,
+        target_source=None if target is None else "given",
+        function=_Caller(function, name, vectorized),
+        identity={"states": states},
+    )

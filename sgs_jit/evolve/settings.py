@@ -1,0 +1,73 @@
+"""Everything besides the problem and the run number that decides a run of BOA."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgs_jit.compile.logarithms import fixed_log2
+from sgs_kernels.cpu.boa import layout
+from sgs_kernels.cpu.boa.layout import Key, Plan, Search
+
+# Of the draws and ties in docs/boa.md. A change to any of them is a new version.
+ARITHMETIC_VERSION = 1
+
+LN_2 = 0.6931471805599453
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoaSettings:
+    """A setting that the others make irrelevant is None."""
+
+    population: int
+    selected: int
+    replaced: int
+    structure: str
+    moves: str | None
+    patience: int | None
+    start: str
+    edge_probability: float | None
+    carry: bool
+    min_gain: float
+    max_parents: int
+    smoothing: float
+    max_generations: int
+    success_share: float
+    seed: int
+
+
+def key_of(seed: int) -> Key:
+    return Key(seed & 0xFFFFFFFF, seed >> 32)
+
+
+def make_plan(settings: BoaSettings, *, pause: bool) -> Plan:
+    return Plan(
+        key=key_of(settings.seed),
+        population=settings.population,
+        selected=settings.selected,
+        replaced=settings.replaced,
+        smoothing=settings.smoothing,
+        random_start=settings.start == "random",
+        edge_threshold=round((settings.edge_probability or 0) * 2**32),
+        carry=settings.carry,
+        max_generations=settings.max_generations,
+        needed=max(1, math.ceil(round(settings.success_share * settings.population, 6))),
+        pause=pause,
+    )
+
+
+def make_search(settings: BoaSettings) -> Search:
+    """The logarithms are the engine's own, which are the same on every machine."""
+    counts = np.arange(settings.selected + 1)
+    logs = np.ldexp(fixed_log2(np.maximum(counts, 1), 52).astype(float), -52) * LN_2
+    # Sums of a few times the largest entry stay below 2**53 grid steps.
+    grid = 2.0 ** (50 - math.ceil(counts[-1] * logs[-1]).bit_length())
+    kinds = {None: layout.STOCHASTIC, "add": layout.ADDITIONS, "all": layout.ALL_MOVES}
+    return Search(
+        kind=kinds[settings.moves],
+        patience=settings.patience or 0,
+        min_gain=settings.min_gain,
+        max_parents=settings.max_parents,
+        n_log_n=np.rint(counts * logs * grid) / grid,
+        half_log=round(float(logs[-1]) / 2 * grid) / grid,
+    )
