@@ -4,7 +4,13 @@ from importlib import import_module
 from typing import Any
 
 # Name -> its module. Each is imported when first used, since SciPy and Matplotlib load slowly.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "Analysis": "analysis.summary",
+    "plot_distribution": "report.sample_plots",
+    "plot_fits": "report.sample_plots",
+    "plot_restarts": "report.sample_plots",
+    "plot_speedups": "report.sample_plots",
+}
 
 __all__ = sorted(_HOMES)
 

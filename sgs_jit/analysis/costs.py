@@ -50,4 +50,4 @@ def measure_costs(
     if many < few + 0.5 or long <= short:
         return None
     flip = (long - short) / (many - few)
-    return Costs(max(short - few * flip, 0.0), flip)
+    return Costs(max(short - few * flip, short / 100), flip)

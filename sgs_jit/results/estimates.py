@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sgs_jit.results.histogram import Histogram, Histograms, Integers, add, upper_edges
+from sgs_jit.results.histogram import Histogram, Histograms, Integers, add, lower_edges, upper_edges
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 
 def mean_per_success(succeeded: Histogram, censored: Histogram) -> tuple[float, float | None]:
@@ -29,39 +30,91 @@ def mean_per_success(succeeded: Histogram, censored: Histogram) -> tuple[float, 
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """The Kaplan-Meier estimate of a length L, at the upper edge m of each occupied bin."""
+    """The Kaplan-Meier estimate of a length L, at the upper edge m of each occupied bin.
+
+    Where tries give up it is the Aalen-Johansen estimate, its form for competing ends.
+    """
 
     edges: Integers
     succeeded: Floats  # P(success and L <= m)
     spent: Floats  # E[min(L, m)]
+    running: Floats  # P(L > m)
 
     def quantile(self, share: float) -> int | None:
         """The least length by which this share has succeeded, or None if it was not seen to."""
         index = np.searchsorted(self.succeeded, share * (1 - 1e-12))
         return int(self.edges[index]) if index < len(self.edges) else None
 
+    def at(self, lengths: Integers) -> tuple[Floats, Floats]:
+        """`succeeded` and `spent` at any lengths, as if nothing ended past the last edge."""
+        index = np.searchsorted(self.edges, lengths, "right")
+        edge, succeeded, spent = (
+            np.append(0, column)[index] for column in (self.edges, self.succeeded, self.spent)
+        )
+        return succeeded, spent + (lengths - edge) * np.append(1, self.running)[index]
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """part / whole, and 0 where the whole is 0."""
+    return np.divide(part, whole, out=np.zeros(np.shape(whole)), where=whole > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """How the lengths from `lows` to `edges` ended. Counts may have a leading axis of resamples."""
+
+    lows: Integers
+    edges: Integers
+    succeeded: Floats
+    gave_up: Floats
+    censored: Floats
+    ended_length: Floats  # the mean of those that succeeded or gave up
+
+    @property
+    def counts(self) -> Floats:
+        return self.succeeded + self.gave_up + self.censored
+
+    @property
+    def at_risk(self) -> Floats:
+        return np.cumsum(self.counts[..., ::-1], -1)[..., ::-1]
+
+    def distribution(self) -> Distribution:
+        """A censored length might have gone on to succeed; one that gave up never will."""
+        at_risk = self.at_risk
+        ending = ratio(self.succeeded + self.gave_up, at_risk)
+        after = np.cumprod(1 - ending, -1)
+        before = np.concatenate([np.ones_like(after[..., :1]), after[..., :-1]], -1)
+        return Distribution(
+            self.edges,
+            np.minimum(np.cumsum(before * ratio(self.succeeded, at_risk), -1), 1),
+            np.cumsum(before * ending * self.ended_length, -1) + self.edges * after,
+            after,
+        )
+
+
+def align(succeeded: Histogram, censored: Histogram, gave_up: Histogram | None = None) -> Outcomes:
+    parts = succeeded, gave_up or add([]), censored
+    bins = add(parts).bins
+    counts, sums = np.zeros((2, 3, len(bins)))
+    for row, part in enumerate(parts):
+        at = np.searchsorted(bins, part.bins)
+        counts[row, at], sums[row, at] = part.counts, part.sums
+    edges = upper_edges(bins)
+    if len(bins) and counts[2, -1]:  # the cutoff may lie inside a wide bin
+        edges[-1] = np.ceil(ratio(sums[:, -1], counts[:, -1]).max())
+    ended_length = ratio(sums[0] + sums[1], counts[0] + counts[1])
+    return Outcomes(lower_edges(bins), edges, counts[0], counts[1], counts[2], ended_length)
+
 
 def estimate_distribution(
     succeeded: Histogram, censored: Histogram, gave_up: Histogram | None = None
 ) -> Distribution:
-    """A censored length might have gone on to succeed; one that gave up never will."""
-    ended = add([succeeded, gave_up] if gave_up else [succeeded])
-    every = add([ended, censored])
-    at_risk = np.cumsum(every.counts[::-1])[::-1]
+    return align(succeeded, censored, gave_up).distribution()
 
-    def per_risk(histogram: Histogram, column: Integers) -> Floats:
-        spread = np.zeros(len(every.bins))
-        spread[np.searchsorted(every.bins, histogram.bins)] = column
-        return spread / at_risk
 
-    after = np.cumprod(1 - per_risk(ended, ended.counts))
-    before = np.concatenate([[1.0], after])[:-1]
-    edges = upper_edges(every.bins)
-    return Distribution(
-        edges,
-        np.cumsum(before * per_risk(succeeded, succeeded.counts)),
-        np.cumsum(before * per_risk(ended, ended.sums)) + edges * after,
-    )
+def near_edge(tries: Outcomes, cutoff: int) -> bool:
+    """Whether a cutoff lies in the last tenth of a range at whose end tries were still going."""
+    return bool(tries.censored[-1] and cutoff >= 0.9 * tries.edges[-1])
 
 
 @dataclass(frozen=True)
@@ -82,12 +135,13 @@ def best_restart(histograms: Histograms, max_flips: int | None) -> Restart:
     succeeded, cut_off = histograms["tries_succeeded"], histograms["tries_cut_off"]
     if succeeded.count == 0:
         return Restart(None, math.inf, False)
-    tries = estimate_distribution(succeeded, cut_off, histograms["tries_gave_up"])
+    outcomes = align(succeeded, cut_off, histograms["tries_gave_up"])
+    tries = outcomes.distribution()
     with np.errstate(divide="ignore"):
         operations = (1 + tries.spent) / tries.succeeded
     index = np.argmin(operations)
     cutoff = int(tries.edges[index])
-    at_edge = bool(cut_off.count and cutoff >= 0.9 * cut_off.lengths[-1])
+    at_edge = near_edge(outcomes, cutoff)
     if max_flips is not None:
         cutoff = min(cutoff, max_flips)
     return Restart(cutoff, float(operations[index]), at_edge)

@@ -1,0 +1,152 @@
+"""Long statistical checks of `analyze`. The exit status is 1 if a line fails.
+
+python scripts/check_analysis.py fits        recovery, coverage and the test's size
+python scripts/check_analysis.py curves      bands, quantiles, speed-ups and the best cutoff
+python scripts/check_analysis.py fresh DIR   predictions against fresh samples; DIR holds
+                                             water.bif.gz and munin1.bif.gz
+"""
+
+import argparse
+import math
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import sgs_jit
+from bench.common import TABLE_5
+from sgs_jit.analysis.distribution import confidence_band, quantiles, speedups
+from sgs_jit.analysis.fits import fit_law
+from sgs_jit.analysis.restarts import restart_curve
+from tests.analysis import simulated
+
+# A line fails if a true coverage of LEAST would give its count less than once in a thousand.
+LEAST = 0.94
+
+
+def covers(estimate, truth):
+    return estimate.low <= truth <= estimate.high
+
+
+def enough(hits):
+    return stats.binom.cdf(sum(hits), len(hits), LEAST) > 1e-3
+
+
+def check_fits(options):
+    print("law         censored  coverage, by parameter  worst bias  rejected at 5%")
+    cases = [(law, share, {}) for law in options.laws for share in (0, 0.2, 0.5, 0.8)]
+    cases += [(law, 0.05, {"zero": 0.1, "never": 0.3}) for law in ("geometric", "weibull")]
+    for number, (law, censoring, shares) in enumerate(cases):
+        generator = np.random.default_rng([1, number])
+        cutoff, truth = simulated.cutoff_for(law, censoring), simulated.TRUTH[law] | shares
+        threshold = simulated.PARETO_THRESHOLD if law == "pareto" else None
+        fits = []
+        for _ in range(options.repeats):
+            tries = simulated.outcomes(
+                simulated.draw(law, options.size, generator, **shares), cutoff
+            )
+            fits.append(fit_law(tries, law, 1, never=bool(shares), threshold=threshold))
+        hits = [[covers(fit.parameters[name], truth[name]) for fit in fits] for name in truth]
+        medians = {n: np.median([fit.parameters[n].value for fit in fits]) for n in truth}
+        bias = max(abs(medians[name] / truth[name] - 1) for name in truth)
+        accepted = [fit.chi_square.p_value > 0.05 for fit in fits]
+        censored = tries.censored.sum() / options.size
+        coverage = " ".join(f"{np.mean(own):.1%}" for own in hits)
+        passed = all(map(enough, [*hits, accepted]))
+        label = law + "*" * bool(shares)
+        yield (
+            passed,
+            f"{label:12}{censored:7.0%}   {coverage}  {bias:.1%}  {1 - np.mean(accepted):.1%}",
+        )
+    print("* with a mass at zero and a share that never succeeds")
+
+
+def check_curves(options):
+    lengths = np.arange(2_000_000)
+    survivals = {
+        "geometric": 0.99**lengths,
+        "geometric2": 0.15 * 0.8**lengths + 0.85 * 0.998**lengths,
+        "lognormal": stats.lognorm.sf(lengths, 1.5, scale=math.exp(5)),
+    }
+    for number, (law, survival) in enumerate(survivals.items()):
+        spent = np.append(0, np.cumsum(survival)[:-1])
+        costs = (1 + spent) / np.maximum(1 - survival, 1e-300)
+        median = np.argmax(survival <= 0.5)
+        for size, censoring in (
+            (200, 0),
+            (options.size, 0),
+            (options.size, 0.3),
+            (options.size, 0.8),
+        ):
+            generator = np.random.default_rng([2, number, size])
+            cutoff = min(simulated.cutoff_for(law, censoring), lengths[-1])
+            best = np.argmin(costs[: cutoff + 1])
+            one, four = (
+                (1 + np.sum(survival[:cutoff] ** k)) / (1 - survival[cutoff] ** k) for k in (1, 4)
+            )
+            hits = defaultdict(list)
+            for _ in range(options.repeats):
+                drawn = simulated.draw(law, size, generator)
+                tries = simulated.outcomes(drawn, cutoff)
+                band, curve = confidence_band(tries), restart_curve(tries, 1)
+                truth = 1 - survival[np.minimum(band.lengths, cutoff)]
+                first, last = curve.indistinguishable
+                hits["band"].append(((band.low <= truth) & (truth <= band.high)).all())
+                hits["median"].append(covers(quantiles(tries, (0.5,))[0.5], median))
+                operations = simulated.outcomes(drawn + 1, cutoff + 1)
+                hits["speed-up"].append(covers(speedups(operations)[4], one / four))
+                hits["cost"].append(covers(curve.best, costs[min(curve.best_max_flips, cutoff)]))
+                within = costs[first : (last or cutoff) + 1].min()
+                hits["range"].append(within <= costs[best] * 1.001)
+            shown = "  ".join(f"{name} {np.mean(own):.1%}" for name, own in hits.items())
+            yield all(map(enough, hits.values())), f"{law:11}{size:6} {censoring:4.0%}  {shown}"
+
+
+def check_fresh(options):
+    bpart = {"init": "UN", "search": "AG=0.9,NU=0.1", "utility": "additive"}
+    cases = [(options.networks / f"{name}.bif.gz", TABLE_5[name]) for name in ("water", "munin1")]
+    for network, settings in [*cases, ("bpart:v=30,c=102,seed=1", bpart)]:
+
+        def sample(max_flips, seed, network=network, settings=settings):
+            chosen = settings | {"max_flips": max_flips, "runs": options.runs, "seed": seed}
+            return sgs_jit.sample(network, **chosen, threads=1, progress=False)
+
+        curve = sgs_jit.analyze(sample(200, 1)).restart
+        fresh = sample(curve.best_max_flips, 2)
+        error = math.hypot(curve.standard_error, fresh.mean_operations_se)
+        z = (fresh.mean_operations - curve.best.value) / error
+        again = sgs_jit.analyze(sample(200, 3)).restart.best_max_flips
+        first, last = curve.indistinguishable
+        yield (
+            abs(z) < 3 and first <= again <= (last or math.inf),
+            f"{Path(network).name}: cutoff {curve.best_max_flips} ({first} to {last}; a second "
+            f"sample says {again}), predicted {curve.best.value:.2f} +/- {curve.standard_error:.2f}"
+            f", fresh {fresh.mean_operations:.2f} +/- {fresh.mean_operations_se:.2f}, z = {z:.2f}",
+        )
+
+
+def main():
+    checks = {"fits": check_fits, "curves": check_curves, "fresh": check_fresh}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("networks", type=Path, nargs="?", default=Path())
+    parser.add_argument("--repeats", type=int, default=400, help="simulated samples a line")
+    parser.add_argument("--size", type=int, default=5000, help="tries in each")
+    parser.add_argument("--laws", nargs="+", default=list(simulated.TRUTH))
+    parser.add_argument("--runs", type=int, default=100_000, help="of each real sample")
+    options = parser.parse_args()
+    failed = False
+    for passed, line in checks[options.check](options):
+        print(line + "  FAILED" * (not passed), flush=True)
+        failed |= not passed
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

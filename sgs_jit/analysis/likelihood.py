@@ -1,0 +1,172 @@
+"""The interval likelihood of a censored histogram: its maximum, curvature and goodness of fit."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from sgs_jit.analysis.laws import Law, WithNever
+from sgs_jit.analysis.resampling import Estimate, Z
+from sgs_jit.results.estimates import Floats, Outcomes
+
+SLOPE_STEP = 1e-5
+CURVATURE_STEP = 1e-3
+MOST_CLASSES = 50
+LEAST_PER_CLASS = 10
+
+
+class ChiSquare(NamedTuple):
+    statistic: float
+    degrees: int
+    p_value: float
+
+
+def jacobian(function: Callable[[Floats], Floats], theta: Floats, step: float) -> Floats:
+    """Central differences by (parameter, ...), in one call of a function of many vectors."""
+    moves = step * np.eye(len(theta))
+    ahead, behind = function(theta + np.array([moves, -moves]))
+    return (ahead - behind) / (2 * step)
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    data: "Likelihood"
+    law: Law
+    theta: Floats
+    log_likelihood: float
+    root: Floats  # of the covariance: root @ root.T
+
+    def interval(self, linked: Callable[[Floats], Floats], back: Callable[..., Floats]) -> Estimate:
+        """Wald's interval for a function of the parameters, mapped `back` to its own scale."""
+        margin = Z * np.linalg.norm(jacobian(linked, self.theta, SLOPE_STEP) @ self.root)
+        with np.errstate(over="ignore"):
+            return Estimate(*back(linked(self.theta) + np.array([0, -margin, margin])).tolist())
+
+    def draws(self, count: int, generator: np.random.Generator) -> Floats:
+        """Normal draws, pulled in until the data allow it: a flat direction ends in a cliff."""
+        moves = generator.standard_normal((count, len(self.theta))) @ self.root.T
+        least = self.log_likelihood - special.chdtri(len(self.theta), 1e-4) / 2
+        draws, left = np.tile(self.theta, (count, 1)), np.arange(count)
+        for halvings in range(16):
+            trial = np.clip(self.theta + moves[left] / 2**halvings, *np.transpose(self.law.bounds))
+            allowed = self.data(self.law, trial) >= least
+            draws[left[allowed]], left = trial[allowed], left[~allowed]
+            if not len(left):
+                break
+        return draws
+
+
+class Likelihood:
+    """Of the lengths above `threshold`, none of which gave up."""
+
+    def __init__(self, cells: Outcomes, threshold: int) -> None:
+        self.cells, self.threshold = cells, threshold
+        hit, cut = cells.succeeded > 0, cells.censored > 0
+        self.successes, self.distinct = int(cells.succeeded.sum()), int(hit.sum())
+        self._hits, self._cuts = cells.succeeded[hit], cells.censored[cut]
+        self._after, self._upto = cells.lows[hit] - 1.0, cells.edges[hit] + 0.0
+        self._cut_at = (cells.lows[cut] + cells.edges[cut]) / 2
+        # Where `coarsen` kept a common point of censoring, it is the cell's edge.
+        common = (self._cuts > cells.succeeded[cut]) | (
+            cells.edges[cut] == cells.edges.max(initial=0)
+        )
+        self._cut_at[common] = cells.edges[cut][common]
+
+    def __call__(self, law: Law, theta: Floats) -> Floats:
+        total = law.log_mass(theta, self._after, self._upto) @ self._hits
+        if len(self._cuts):
+            total = total + law.log_survival(theta, self._cut_at) @ self._cuts
+        return total
+
+    def starts(self, law: Law) -> list[list[float]]:
+        cumulative = np.cumsum(self._hits) / self.successes
+        spent = self.cells.counts @ (self.cells.edges - self.threshold) / self.successes
+        return law.starts(
+            lambda share: self._upto[np.searchsorted(cumulative, share)], float(spent)
+        )
+
+    def never_starts(self, plain: Maximum) -> list[list[float]]:
+        """From the law of the successes alone, and from the best law without such a share."""
+        left = float(np.clip(self.cells.distribution().running[-1], 1e-9, 1 - 1e-9))
+        median = self._upto[np.searchsorted(np.cumsum(self._hits), self.successes / 2)]
+        alone = plain.law.starts(
+            lambda share: median * (0.2 + 1.6 * share) + self.threshold, median
+        )
+        return [[*alone[0], special.logit(0.9 * left)], [*plain.theta, special.logit(0.2 * left)]]
+
+    def maximize(self, law: Law, starts: list[list[float]]) -> Maximum:
+        size = len(law.bounds)
+        moves = SLOPE_STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+        def loss(theta: Floats) -> tuple[float, Floats]:
+            values = -self(law, theta + moves) / self.successes
+            return values[0], (values[1 : size + 1] - values[size + 1 :]) / (2 * SLOPE_STEP)
+
+        # The loss is per success, so a larger sample needs it to more digits.
+        options = {"ftol": max(1e-7 / self.successes, 1e-15), "gtol": 1e-9, "maxiter": 400}
+        found = [
+            optimize.minimize(
+                loss, start, jac=True, method="L-BFGS-B", bounds=law.bounds, options=options
+            )
+            for start in starts
+        ]
+        theta = law.canonical(min(found, key=lambda result: result.fun).x)
+
+        def slopes(points: Floats) -> Floats:
+            steps = CURVATURE_STEP * np.eye(size)
+            ahead, behind = (self(law, points[..., None, :] + sign * steps) for sign in (1, -1))
+            return (ahead - behind) / (2 * CURVATURE_STEP)
+
+        curvatures, axes = np.linalg.eigh(-jacobian(slopes, theta, CURVATURE_STEP))
+        root = axes / np.sqrt(np.maximum(curvatures, 1e-6))  # a flat direction is all but unbounded
+        return Maximum(self, law, theta, float(self(law, theta)), root)
+
+    def best(self, law: Law, never: bool | None) -> Maximum:
+        """With `never` None, a share that never succeeds is kept if a test at 1% calls for it."""
+        plain = self.maximize(law, self.starts(law))
+        if never is False or not len(self._cuts) or self.distinct <= len(law.bounds):
+            return plain
+        fuller = self.maximize(WithNever(law), self.never_starts(plain))
+        needed = 2 * (fuller.log_likelihood - plain.log_likelihood) > special.ndtri(0.99) ** 2
+        return fuller if never or needed else plain
+
+    def distance(self, fit: Maximum) -> float:
+        """The greatest gap between the fitted and the estimated distribution function."""
+        fitted = np.exp(fit.law.log_survival(fit.theta, self.cells.edges + 0.0))
+        return float(np.abs(fitted - self.cells.distribution().running).max())
+
+    def chi_square(self, fit: Maximum) -> ChiSquare | None:
+        """Compares the chance of success in each class of lengths, given that it was reached.
+
+        Classes hold about equal numbers of successes. What moving the parameters could explain is
+        projected out (Dzhaparidze and Nikulin), so the statistic is chi-square although they were
+        fitted to finer cells. None if the classes are too few.
+        """
+        running, total = self.cells.distribution().running, np.cumsum(self.cells.succeeded)
+        classes = min(MOST_CLASSES, int(2 * self.successes**0.4), self.successes // LEAST_PER_CLASS)
+        ends = np.unique(np.searchsorted(total, np.linspace(0, total[-1], classes + 1)[1:]))
+        if self.cells.censored[-1] and len(ends):
+            ends[-1] = len(total) - 1
+        # A class that few outlive has no normal residual.
+        ends = ends[(self.cells.at_risk - self.cells.succeeded)[ends] >= LEAST_PER_CLASS / 2]
+        if not len(ends):
+            return None
+        cuts = np.append(self.threshold, self.cells.edges[ends]) + 0.0
+        observed = -np.expm1(np.diff(np.log(np.append(1, running[ends]))))
+        sizes = np.diff(np.append(0, total[ends])) / observed
+
+        def angles(theta: Floats) -> Floats:  # the arcsine makes a share's variance constant
+            chances = -np.expm1(np.diff(fit.law.log_survival(theta, cuts)))
+            return 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(np.clip(chances, 0, 1)))
+
+        residuals = 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(observed)) - angles(fit.theta)
+        slopes = jacobian(angles, fit.theta, SLOPE_STEP).T
+        step, _, rank, _ = np.linalg.lstsq(slopes, residuals, rcond=1e-6)
+        degrees = len(ends) - int(rank)
+        if degrees < 1:
+            return None
+        statistic = math.fsum((residuals - slopes @ step) ** 2)
+        return ChiSquare(statistic, degrees, float(special.chdtrc(degrees, statistic)))

@@ -1,0 +1,137 @@
+"""Theorem 59 of Mengshoel, Roth and Wilkins for every cutoff, from one sample's tries.
+
+The work is done on the success rate, 1 / cost. It stays finite in a resample with no early
+success, and behaves like a count, which gives honest limits where successes are few.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from sgs_jit.analysis.resampling import ALPHA, RESAMPLED_CELLS, Estimate, Z, coarsen, resample
+from sgs_jit.model.errors import InputError
+from sgs_jit.results.estimates import Distribution, Floats, Outcomes, near_edge
+from sgs_jit.results.histogram import Integers
+
+# A cutoff is offered beside the best if the best's upper limit is this many times its own.
+SAFER = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class RestartCurve:
+    """The expected cost of a run at each cutoff. docs/analysis.md describes each attribute."""
+
+    cutoffs: Integers
+    costs: Floats
+    low: Floats
+    high: Floats
+    best_max_flips: int
+    best: Estimate
+    standard_error: float
+    indistinguishable: tuple[int, int | None]
+    at_edge: bool
+    safer_max_flips: int | None
+    _tries: Distribution = field(repr=False)
+    _start: float = field(repr=False)
+    _scale: float = field(repr=False)
+
+    def at(self, max_flips: ArrayLike) -> Any:
+        """The estimated cost at any cutoffs within the sampled range."""
+        cutoffs, tries = np.asarray(max_flips, float), self._tries
+        most = tries.edges[-1] if tries.running[-1] else math.inf
+        if not ((cutoffs >= 0) & (cutoffs <= most)).all():
+            raise InputError(f"the sample says nothing of cutoffs outside 0 to {most:,}.")
+        succeeded, spent = tries.at(np.minimum(cutoffs, tries.edges[-1]).astype(np.int64))
+        with np.errstate(divide="ignore"):
+            return self._scale * (self._start + spent) / succeeded
+
+
+def _rates(tries: Distribution, start: float) -> Floats:
+    return tries.succeeded / (start + tries.spent)
+
+
+def _limits(costs: Floats, errors: Floats, above: float = Z) -> tuple[Floats, Floats]:
+    """Costs whose rates are gamma distributed with these relative errors."""
+    count = np.maximum(errors, 1e-9) ** -2
+    fastest = special.gammaincinv(count + 1, 1 - ALPHA / 2) / count
+    slowest = special.gammaincinv(count, special.ndtr(-above)) / count
+    with np.errstate(divide="ignore", over="ignore"):
+        return costs / fastest, costs / slowest
+
+
+def _optimism(rates: Floats, draws: Floats, errors: Floats) -> float:
+    """By how many standard errors a resample's winner may flatter itself: Z if it never changes."""
+    winners = np.argmax(draws, axis=1)
+    gains = 2 * (np.sqrt(draws.max(axis=1) / rates[winners]) - 1) / errors[winners]
+    return max(Z, float(np.quantile(gains, 1 - ALPHA / 2)))
+
+
+def _contenders(rates: Floats, draws: Floats, best: int, floor: Floats) -> Integers:
+    """The cutoffs not shown to be worse than the best, allowing for their number.
+
+    All cutoffs share the same tries, so their differences are far better known than their costs.
+    `floor` is the least error of a difference: where no success fell between two, one might have.
+    """
+    shifts = (draws - draws[:, [best]]) - (rates - rates[best])
+    spread = np.maximum(shifts.std(axis=0), floor)
+    critical = max(Z, np.quantile((shifts / spread).max(axis=1), 1 - ALPHA))
+    return np.flatnonzero(rates[best] - rates <= critical * spread)
+
+
+def restart_curve(tries: Outcomes, start: float, scale: float = 1.0) -> RestartCurve | None:
+    """A try costs `scale` for each of its flips and `start` more. None if no try succeeded."""
+    if not tries.succeeded.any():
+        return None
+    if tries.edges[0] == 0:
+        start = max(start, 1e-9)
+    estimate = tries.distribution()
+    rates = _rates(estimate, start)
+    best = int(np.argmax(rates))
+
+    cells = coarsen(tries, RESAMPLED_CELLS, best)
+    coarse = _rates(cells.distribution(), start)
+    useful = coarse > 0
+    edges, coarse = cells.edges[useful], coarse[useful]
+    draws = _rates(resample(cells).distribution(), start)[:, useful]
+    # Resampling cannot show an outcome that was never seen, and one try in n might have had it.
+    unseen = 1 / tries.counts.sum()
+    errors = np.maximum(draws.std(axis=0) / coarse, unseen)
+    best_cell = int(np.searchsorted(edges, tries.edges[best]))
+
+    seen = rates > 0
+    cutoffs, costs = tries.edges[seen], scale / rates[seen]
+    low, high = (
+        costs * np.interp(cutoffs, edges, limit) for limit in _limits(np.ones(len(edges)), errors)
+    )
+    cost = scale / rates[best]
+    above = _optimism(coarse, draws, errors)
+    least, most = _limits(np.array(cost), errors[best_cell], above)
+
+    one_success = coarse / np.cumsum(cells.succeeded)[useful]
+    first, last = edges[_contenders(coarse, draws, best_cell, one_success / 2)[[0, -1]]].tolist()
+    unbounded = last == tries.edges[-1]
+    safest = int(np.argmin(high))
+    best_max_flips = int(tries.edges[best])
+    return RestartCurve(
+        cutoffs=cutoffs,
+        costs=costs,
+        low=low,
+        high=high,
+        best_max_flips=best_max_flips,
+        best=Estimate(float(cost), float(least), float(most)),
+        standard_error=float(cost * errors[best_cell]),
+        indistinguishable=(first, None if unbounded else last),
+        at_edge=near_edge(tries, best_max_flips),
+        safer_max_flips=(
+            int(cutoffs[safest])
+            if high[np.searchsorted(cutoffs, best_max_flips)] > SAFER * high[safest]
+            else None
+        ),
+        _tries=estimate,
+        _start=start,
+        _scale=scale,
+    )

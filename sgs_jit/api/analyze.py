@@ -1,0 +1,134 @@
+"""`analyze`: from run lengths to a restart cutoff, fitted laws and a report."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sgs_jit.analysis.summary import Analysis
+from sgs_jit.api import options
+from sgs_jit.evolve.result import BoaResult
+from sgs_jit.formats.files import check_writable, write_texts
+from sgs_jit.formats.run_lengths import read_run_lengths
+from sgs_jit.model.errors import InputError
+from sgs_jit.model.evidence import value_text
+from sgs_jit.results import store
+from sgs_jit.results.histogram import of_single_tries
+from sgs_jit.results.record import Costs, Record
+from sgs_jit.results.sample import SampleResult, to_record
+
+Filter = Mapping[str, Any] | Iterable[str] | str
+
+
+def _conditions(where: Filter) -> dict[str, str]:
+    if isinstance(where, Mapping):
+        return {str(name): value_text(value) for name, value in where.items()}
+    conditions: dict[str, str] = {}
+    for pair in [where] if isinstance(where, str) else where:
+        name, sign, value = (part.strip() for part in str(pair).partition("="))
+        if not sign or conditions.setdefault(name, value) != value:
+            raise InputError(f"--where takes COLUMN=VALUE, once for each column, not {pair!r}.")
+    return conditions
+
+
+def _own_record(source: Any) -> Record | None:
+    """The record of one of this program's results, or None for anything else."""
+    if isinstance(source, Record):
+        return source
+    if isinstance(source, SampleResult):
+        return to_record(source)
+    if isinstance(source, BoaResult):
+        return Record(
+            algorithm="boa",
+            unit="evaluations",
+            histograms=source.histograms,
+            network=source.network,
+            evidence=source.evidence,
+            seed=source.seed,
+            search_seconds=source.search_seconds,
+            stopped_by=source.stopped_by,
+        )
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path = Path(os.path.expanduser(source))
+    if source and os.path.isdir(path):
+        return store.load(path)
+    return store.load(path.parent) if path.name in store.FILES and os.path.isfile(path) else None
+
+
+def _record(source: Any, column: str | None, cutoff: Any, where: Filter | None) -> Record:
+    if own := _own_record(source):
+        if column is not None or cutoff is not None or where:
+            raise InputError("--column, --cutoff and --where are for tables. Drop them here.")
+        return own
+    runs = read_run_lengths(
+        source,
+        column=column,
+        cutoff=None if cutoff is None else options.count("--cutoff", cutoff, 1),
+        where=_conditions(where or {}),
+    )
+    return Record(
+        algorithm=runs.solver,
+        unit=runs.unit,
+        histograms=of_single_tries(*runs.lengths, start=runs.start),
+        network=runs.name,
+        settings=runs.settings,
+        details={"notes": runs.notes},
+    )
+
+
+def _costs(stored: Costs | None, init_seconds: Any, flip_seconds: Any) -> Costs | None:
+    if init_seconds is None and flip_seconds is None:
+        return stored
+    if stored is None and (init_seconds is None or flip_seconds is None):
+        raise InputError("these runs were not timed: give both --init-seconds and --flip-seconds.")
+    if stored:
+        init_seconds = stored.initialization if init_seconds is None else init_seconds
+        flip_seconds = stored.flip if flip_seconds is None else flip_seconds
+    return Costs(
+        options.number("--init-seconds", init_seconds, 1e-15, 1e9),
+        options.number("--flip-seconds", flip_seconds, 1e-15, 1e9),
+    )
+
+
+def _report_path(report: str | os.PathLike[str], overwrite: bool) -> Path:
+    path = Path(os.path.expanduser(report))
+    if path.suffix.lower() not in (".html", ".htm") or "\0" in str(path):
+        raise InputError(f"--report needs a name that ends in .html, not {os.fspath(report)!r}.")
+    check_writable(path, overwrite=overwrite)
+    return path
+
+
+def analyze(
+    source: Any,
+    *,
+    column: str | None = None,
+    cutoff: float | None = None,
+    where: Filter | None = None,
+    init_seconds: float | None = None,
+    flip_seconds: float | None = None,
+    report: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Analysis:
+    """The statistics of a sample: its distribution, the best restart cutoff and fitted laws.
+
+    `source` is a result of `sample` or `boa`, a folder that `out` wrote, a DataFrame, or a CSV,
+    .xlsx or UBCSAT file. The options are those of `sgs-jit analyze`; see docs/analysis.md.
+
+    >>> import sgs_jit
+    >>> result = sgs_jit.sample("bpart:v=30,c=102,seed=1", runs=1000, progress=False)
+    >>> curve = analyze(result).restart
+    >>> curve.best.low < curve.best.value < curve.best.high
+    True
+
+    Raises InputError.
+    """
+    path = None if report is None else _report_path(report, overwrite)
+    record = _record(source, column, cutoff, where)
+    analysis = Analysis(replace(record, costs=_costs(record.costs, init_seconds, flip_seconds)))
+    if path:
+        from sgs_jit.report.analysis_page import analysis_page
+
+        write_texts({path: [analysis_page(analysis)]}, overwrite=overwrite)
+    return analysis

@@ -1,0 +1,253 @@
+"""Other solvers' run lengths: a table with a row for each run, or UBCSAT's report."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sgs_jit.formats import ubcsat
+from sgs_jit.formats.files import blaming, read_text
+from sgs_jit.formats.tabular import Row, TextTable, read_table
+from sgs_jit.model.errors import InputError, listing, suggestion
+
+LONGEST = 2**47
+SUCCEEDED, CENSORED, GAVE_UP = range(3)
+
+# Column -> unit, the likeliest first. A length in WHOLE_COST counts the run's start too.
+_UNITS = {
+    **dict.fromkeys(("flips", "flip length", "num flips", "n flips", "total flips"), "flips"),
+    **dict.fromkeys(("steps", "search steps", "num steps", "n steps", "total steps"), "steps"),
+    **dict.fromkeys(("run length", "runlength", "length"), "steps"),
+    **dict.fromkeys(("evaluations", "evals", "fitness evaluations", "nfe"), "evaluations"),
+    **{name: name for name in ("operations", "iterations")},
+}
+_WHOLE_COST = ("evaluations", "operations")
+_SUCCESS_COLUMNS = ("succeeded", "success", "successful", "solved", "found", "event", "observed")
+_FAILURE_COLUMNS = ("censored", "timeout", "timed out", "cut off", "failed")
+_WORD_COLUMNS = ("outcome", "status", "result")
+_OUTCOME_COLUMNS = (*_WORD_COLUMNS, *_SUCCESS_COLUMNS, *_FAILURE_COLUMNS)
+_GROUP_COLUMNS = ("solver", "algorithm", "alg", "instance", "network", "problem", "configuration")
+
+_TRUE = ("1", "true", "t", "yes", "y", "1.0", "1,0")
+_FALSE = ("0", "false", "f", "no", "n", "0.0", "0,0")
+_WORDS = {
+    **dict.fromkeys((*_SUCCESS_COLUMNS, "sat", "satisfiable", "optimal", "ok"), SUCCEEDED),
+    **dict.fromkeys((*_FAILURE_COLUMNS, "cutoff", "unknown", "unsolved", "fail"), CENSORED),
+    **dict.fromkeys(("gave up", "converged", "stuck"), GAVE_UP),
+}
+_NO_LENGTH = ("", "na", "n/a", "nan", "inf", "null", "none", "-")
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’_ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]0+)?")
+
+
+class RunLengths(NamedTuple):
+    name: str
+    lengths: tuple[list[int], list[int], list[int]]  # by outcome
+    unit: str
+    start: int  # the operations that a run spends beside its length
+    solver: str
+    settings: dict[str, str]
+    notes: list[str]  # how the file was understood
+
+
+def _key(name: str) -> str:
+    return " ".join(re.sub(r"[_.#?]|(?<=\w)-", " ", name).casefold().split())
+
+
+def _spellings(names: Sequence[str]) -> list[str]:
+    return [name.replace(" ", joint) for name in names for joint in " _.-"]
+
+
+def _cell(row: Row, at: int) -> str:
+    return row.cells[at] if at < len(row.cells) else ""
+
+
+def _find(header: list[str], name: str, option: str) -> int:
+    places = [at for at, own in enumerate(header) if _key(own) == _key(name)]
+    if len(places) > 1:
+        raise InputError(f"two columns are named {name!r}. Rename one.")
+    if not places:
+        raise InputError(
+            f"{option} names the column {name!r}, but the columns are {listing(header)}."
+            + suggestion(name, header)
+        )
+    return places[0]
+
+
+def _first(header: list[str], names: Sequence[str]) -> int | None:
+    keys = set(map(_key, header))
+    return next((_find(header, name, "") for name in names if name in keys), None)
+
+
+def _number_reader(cells: Sequence[str]) -> Callable[[str], int | None]:
+    """A mark before three digits groups them if the column as a whole leaves no doubt."""
+    grouped = [
+        found for cell in cells if not cell.isdigit() and (found := _GROUPED.fullmatch(cell))
+    ]
+    twice = any(len(re.findall("[.,]", found[0])) > 1 for found in grouped)
+    plain = any(cell.isdigit() for cell in cells)
+    fractions = not all(found[0].endswith("000") for found in grouped)
+    for found in grouped:
+        if not (found[1] not in ",." or twice or plain or (fractions and found[1] == ",")):
+            raise InputError(
+                f"the length {found[0]!r} may have decimals or grouped thousands. "
+                "Write lengths as plain whole numbers."
+            )
+
+    def read(cell: str) -> int | None:
+        if found := _GROUPED.fullmatch(cell):
+            cell = cell.replace(found[1], "")
+        try:
+            value = Decimal(cell.replace(",", "."))
+        except InvalidOperation:
+            return None
+        whole = value.is_finite() and 0 <= value <= LONGEST and value == value.to_integral_value()
+        return int(value) if whole else None
+
+    return read
+
+
+def _outcome(cell: str, column: str, line: int) -> int:
+    if cell.casefold() in _TRUE + _FALSE:
+        failure = _key(column) in _FAILURE_COLUMNS
+        return CENSORED if (cell.casefold() in _TRUE) == failure else SUCCEEDED
+    if _key(cell) not in _WORDS:
+        raise InputError(
+            f"line {line}: {cell!r} in the column {column!r} is not an outcome. "
+            "Write true or false, or one of succeeded, censored and gave up."
+        )
+    return _WORDS[_key(cell)]
+
+
+def _chosen_rows(table: TextTable, where: Mapping[str, str], notes: list[str]) -> list[Row]:
+    header, rows = table
+    for row in rows:
+        if len(row.cells) > len(header):
+            raise InputError(
+                f"line {row.line}: there are {len(row.cells)} cells under {len(header)} names. "
+                "Quote any cell that holds the delimiter."
+            )
+    while rows and _key(_cell(rows[-1], 0)).rstrip(":") in _TOTALS:
+        notes.append(f"Line {rows[-1].line} is a summary, not a run, and was left out.")
+        rows = rows[:-1]
+    for name, value in where.items():
+        at = _find(header, name, "--where")
+        known = sorted({_cell(row, at) for row in rows})
+        if value not in known:
+            raise InputError(f"no run has {name}={value}. The values are {listing(known)}.")
+        rows = [row for row in rows if _cell(row, at) == value]
+    if not rows:
+        raise InputError("the table has a header but no runs. Check that it was saved whole.")
+    for at, name in enumerate(header):
+        if _key(name) in _GROUP_COLUMNS and len(kinds := {_cell(row, at) for row in rows}) > 1:
+            notes.append(
+                f"Runs of {len(kinds):,} values of {name!r} are pooled, as if each restart drew "
+                f"anew. Choose one, as in --where '{name}={min(kinds)}'."
+            )
+    return rows
+
+
+def _lengths(
+    header: list[str], rows: list[Row], length_at: int, outcome_at: int | None, cutoff: int | None
+) -> tuple[list[int], list[int], list[int]]:
+    cells = [_cell(row, length_at) for row in rows]
+    read = _number_reader([cell.lstrip("> ").rstrip("+") for cell in cells])
+    lengths: tuple[list[int], list[int], list[int]] = [], [], []
+    known: dict[str, int] = {}
+    for row, cell in zip(rows, cells, strict=True):
+        outcome = SUCCEEDED
+        if outcome_at is not None:
+            if (word := _cell(row, outcome_at)) not in known:
+                known[word] = _outcome(word, header[outcome_at], row.line)
+            outcome = known[word]
+        length = read(cell.lstrip("> ").rstrip("+"))
+        if cell.startswith(">") or cell.endswith("+"):  # as R prints a censored length
+            outcome = CENSORED
+        unfinished = cell.casefold() in _NO_LENGTH or _WORDS.get(_key(cell)) == CENSORED
+        if length is None and unfinished and (outcome_at is None or outcome == CENSORED):
+            if cutoff is None:
+                raise InputError(
+                    f"line {row.line}: the run has no length ({cell!r}). If it was cut off, write "
+                    "the length that it reached, or give the limit with --cutoff."
+                )
+            length = cutoff
+        if length is None:
+            raise InputError(
+                f"line {row.line}: {cell!r} in the column {header[length_at]!r} is not a whole "
+                f"number from 0 to {LONGEST:,}. Give times in a small unit, such as microseconds."
+            )
+        if cutoff is not None and length >= cutoff + (outcome_at is not None):
+            length, outcome = cutoff, CENSORED
+        lengths[outcome].append(length)
+    return lengths
+
+
+def _interpret(
+    table: TextTable, column: str | None, cutoff: int | None, where: Mapping[str, str]
+) -> RunLengths:
+    if len(table.header) == 1 and re.fullmatch(r">?[\d.]+(e\+?\d+)?\+?", table.header[0], re.I):
+        first = Row(max(table.rows[0].line - 1, 1) if table.rows else 1, table.header)
+        table = TextTable(["length"], [first, *table.rows])  # a bare list of lengths
+    header, notes = table.header, list[str]()
+    length_at = _find(header, column, "--column") if column else _first(header, list(_UNITS))
+    outcome_at = _first(header, _OUTCOME_COLUMNS)
+    if length_at is None:
+        raise InputError(
+            f"none of the columns ({listing(header)}) is known to hold run lengths. "
+            "Name it flips, steps or evaluations, or choose it with --column."
+        )
+    rows = _chosen_rows(table, where, notes)
+    lengths = _lengths(header, rows, length_at, outcome_at, cutoff)
+    reading = f"Lengths are from the column {header[length_at]!r}"
+    if outcome_at is not None:
+        reading += f" and outcomes from {header[outcome_at]!r}."
+    elif cutoff is not None:
+        reading += f", and runs that reached {cutoff:,} are censored."
+    else:
+        reading += ". No column gives outcomes, so runs count as successes."
+        longest, times = max(Counter(lengths[SUCCEEDED]).items(), default=(0, 0))
+        if times > 1 and not lengths[CENSORED]:
+            notes.append(
+                f"{times:,} runs share the greatest length. If they were cut off there, say so "
+                f"with --cutoff {longest}."
+            )
+    unit = _UNITS.get(_key(header[length_at]), header[length_at])
+    start = int(unit not in _WHOLE_COST or any(0 in own for own in lengths))
+    return RunLengths("table", lengths, unit, start, "other", dict(where), [reading, *notes])
+
+
+def _ubcsat_text(path: Path) -> str | None:
+    try:
+        text = read_text(path)
+    except InputError:  # a workbook, or a fault that `read_table` will name
+        return None
+    return text if ubcsat.is_ubcsat(text) else None
+
+
+def read_run_lengths(
+    source: Any,
+    *,
+    column: str | None = None,
+    cutoff: int | None = None,
+    where: Mapping[str, str] | None = None,
+) -> RunLengths:
+    """From a file or a DataFrame. Runs past `cutoff` are censored there."""
+    is_path = isinstance(source, str | os.PathLike)
+    name, where = os.fspath(source) if is_path else "table", where or {}
+    text = _ubcsat_text(Path(os.path.expanduser(name))) if is_path else None
+    if text is None:
+        names = _spellings([*_UNITS, *_OUTCOME_COLUMNS])
+        table = read_table(source, [*names, *where, *([column] if column else [])])
+        with blaming(name):
+            return _interpret(table, column, cutoff, where)._replace(name=name)
+    with blaming(name):
+        table, options = ubcsat.parse_ubcsat(text)
+        runs = _interpret(table, column, cutoff, where)
+    notes = ["UBCSAT counts the initialization as a step, so steps are operations."]
+    if ubcsat.restarts_itself(options):
+        notes.append("These runs restart by themselves; a cutoff here would come on top of that.")
+    start = int(any(0 in own for own in runs.lengths))
+    return runs._replace(name=name, start=start, solver="ubcsat", settings=options, notes=notes)
