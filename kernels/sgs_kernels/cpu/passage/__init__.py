@@ -1,0 +1,1 @@
+"""Sweeps over the sparse matrix of an absorbing chain."""

@@ -1,0 +1,1 @@
+"""Sampled chains, counted for the Markov models of a search."""

@@ -1,0 +1,115 @@
+"""The runs of `search.run_shard`, draw for draw, counted by level in place of length.
+
+An explanation's level is the number of nodes that agree with a reference. The top level is kept for
+those that meet the target, whichever they are.
+"""
+
+from sgs_kernels.cpu.chain import Chain
+from sgs_kernels.cpu.initializers import initialize
+from sgs_kernels.cpu.jit import inline, kernel
+from sgs_kernels.cpu.operators import GIVE_UP, choose_step, flip
+from sgs_kernels.cpu.random import category, draw_operations
+from sgs_kernels.cpu.search import _next_draw
+from sgs_kernels.cpu.span import is_raised, spans
+from sgs_kernels.cpu.walk.moves import BATCHES, GAVE_UP, MOVES, OPTIMUM, STAY, Counts
+from sgs_kernels.layout import LANES, Array, Plan, Tensors
+
+
+@inline
+def _meets_target(plan: Plan, chain: Chain) -> bool:
+    status = chain.status[0]
+    return (status.zeros == 0) & (status.total >= plan.goal)
+
+
+@inline
+def _count_try(
+    tensors: Tensors,
+    plan: Plan,
+    chain: Chain,
+    reference: Array,
+    counts: Counts,
+    stop: Array,
+    run: int,
+    operation: int,
+    max_flips: int,
+) -> tuple[bool, int]:
+    """One try from `operation` on. Returns whether it succeeded, and its flips."""
+    top, batch = chain.sizes.nodes, run & BATCHES - 1
+    draw = _next_draw(plan, chain, run, operation)
+    initializer = category(chain.draws[draw], plan.initializers, 0, LANES)
+    initialize(tensors, plan, chain, run, operation, draw)
+    agree = 0
+    for node in range(top):
+        agree += chain.state[node] == reference[node]
+    level = top if _meets_target(plan, chain) else min(agree, top - 1)
+    counts.starts[(initializer * (top + 1) + level) * BATCHES + batch] += 1
+    flips = 0
+    while level < top:
+        if flips == max_flips or is_raised(stop):
+            counts.cut_off[level * BATCHES + batch] += 1
+            return False, flips
+        draw = _next_draw(plan, chain, run, operation + 1 + flips)
+        operator = category(chain.draws[draw], plan.operators, 0, LANES)
+        row = (operator * (top + 1) + level) * len(MOVES)
+        node, state = choose_step(tensors, plan, chain, draw)
+        if node == GIVE_UP:
+            counts.moves[(row + GAVE_UP) * BATCHES + batch] += 1
+            return False, flips
+        agree += int(state == reference[node]) - int(chain.state[node] == reference[node])
+        flip(tensors, chain, node, state)
+        reached = top if _meets_target(plan, chain) else min(agree, top - 1)
+        move = OPTIMUM if reached == top else STAY + reached - level
+        counts.moves[(row + move) * BATCHES + batch] += 1
+        level = reached
+        flips += 1
+    return True, flips
+
+
+@kernel
+def count_levels(
+    tensors: Tensors,
+    plan: Plan,
+    chain: Chain,
+    reference: Array,
+    counts: Counts,
+    stop: Array,
+    first: int,
+    count: int,
+) -> int:
+    """Adds runs `first` to `first + count - 1` to `counts`. There must be a free node.
+
+    Once `stop[0]` is set, the current run is cut off and no other starts. Returns the number of
+    runs started.
+    """
+    tensors_, plan_, chain_ = spans(tensors), spans(plan), spans(chain)
+    reference_, counts_, stop_ = spans(reference), spans(counts), spans(stop)
+    for run in range(first, first + count):
+        if is_raised(stop_):
+            return run - first
+        flips, tries = 0, 0
+        while True:
+            max_flips = min(plan.max_flips, plan.max_run_flips - flips)
+            succeeded, length = _count_try(
+                tensors_, plan_, chain_, reference_, counts_, stop_, run, flips + tries, max_flips
+            )
+            flips += length
+            tries += 1
+            exhausted = tries == plan.max_tries or flips == plan.max_run_flips
+            if succeeded or exhausted or is_raised(stop_):
+                break
+    return count
+
+
+@kernel
+def count_starts(
+    tensors: Tensors, plan: Plan, chain: Chain, counts: Array, first: int, count: int
+) -> None:
+    """Counts the explanations at which these runs start, indexed with the last node fastest."""
+    tensors_, plan_, chain_, counts_ = spans(tensors), spans(plan), spans(chain), spans(counts)
+    for run in range(first, first + count):
+        draw_operations(plan_, run, 0, chain_.draws)
+        initialize(tensors_, plan_, chain_, run, 0, 0)
+        index = 0
+        for node in range(chain.sizes.nodes):
+            index = index * tensors_.graph.nodes[node].states + chain_.state[node]
+        counts_[index] += 1

@@ -1,0 +1,212 @@
+"""Basic and augmented random walks (Mengshoel, Roth and Wilkins, Definitions 52 to 54)."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sgs_jit.analysis.markov import checks
+from sgs_jit.analysis.markov.absorbing import Absorbing, expectation, reachable
+from sgs_jit.analysis.markov.rational import exact_ratio
+from sgs_jit.analysis.markov.response import REPLICATES, Ratio, ResponseCurve
+from sgs_jit.model.errors import InputError
+from sgs_jit.results.estimates import Floats
+from sgs_jit.results.settings import Portfolio, Settings
+from sgs_kernels.cpu.walk.moves import DOWN, GAVE_UP, MOVES, OPTIMUM, STAY, UP, Counts
+
+# The two compound operators that a parameter trades against each other, at 0 and at 1.
+PAIRS = {"additive": (("MG", "AG"), ("MN", "AN")), "noise": (("AG", "AN"), ("MG", "MN"))}
+
+
+class Prediction(NamedTuple):
+    flips: float
+    flips_se: float | None  # from sampling alone: it leaves out the walk's own error
+    operations: float
+    operations_se: float | None
+
+
+def _rows(weights: Floats, otherwise: Any) -> Floats:
+    total = weights.sum(axis=-1, keepdims=True)
+    return np.where(total > 0, weights / np.where(total > 0, total, 1), otherwise)
+
+
+class _Chances:
+    """A walk's probabilities, from a weighted sum of its batches.
+
+    Where one heuristic was never seen, all of them together stand in for it.
+    """
+
+    def __init__(self, counts: Counts, batches: Floats) -> None:
+        starts, moves, cut_off = (array @ batches for array in counts)
+        pooled = moves.sum(axis=0)
+        self.starts = _rows(starts, _rows(starts.sum(axis=0), 0))
+        self.moves = _rows(moves, _rows(pooled, np.eye(len(MOVES))[GAVE_UP]))
+        self.moves[:, -1] = 0
+        self.cut_off = _rows(np.column_stack([cut_off, pooled.sum(axis=1)]), 0)[:, 0]
+
+    def steps(self, search: Floats, restarting: bool) -> Floats:
+        """By (level, move). With `restarting`, being cut off is one more way to give up."""
+        steps = np.tensordot(search, self.moves, 1)
+        if restarting:
+            steps *= 1 - self.cut_off[:, None]
+            steps[:, GAVE_UP] += self.cut_off
+        return steps
+
+
+def _matrix(steps: Floats) -> Any:
+    levels, top = np.arange(len(steps)), len(steps) - 1
+    targets = np.column_stack([levels - 1, levels, levels + 1, np.full_like(levels, top)])
+    rows, moves = np.nonzero(steps[:, [DOWN, STAY, UP, OPTIMUM]])
+    return sparse.csr_array((steps[rows, moves], (rows, targets[rows, moves])), (top + 1, top + 1))
+
+
+def _chain(steps: Floats) -> Absorbing:
+    return Absorbing(_matrix(steps), np.arange(len(steps)) == len(steps) - 1, steps[:, GAVE_UP])
+
+
+def _jackknife(values: Floats) -> float | None:
+    if len(values) < 2 or not np.isfinite(values).all():
+        return None
+    return math.sqrt((len(values) - 1) * values.var())
+
+
+def _ends(search: Portfolio, parameter: str) -> list[dict[str, float]]:
+    """The portfolios at which the parameter is 0 and 1, with all else as in `search`."""
+    if parameter not in PAIRS:
+        raise InputError(f"the parameter must be additive or noise, not {parameter!r}.")
+    others = [name for name in search if name != "NU"]
+    if parameter == "noise" and "NU" in search and len(others) == 1:  # SimpleSGS
+        return [{others[0]: 1.0}, {"NU": 1.0}]
+    ends = [dict(search), dict(search)]
+    for pair in PAIRS[parameter]:
+        share = sum(search.get(name, 0.0) for name in pair)
+        for end, kept in zip(ends, pair, strict=True):
+            end |= {name: share * (name == kept) for name in pair}
+    return ends
+
+
+class RandomWalk:
+    """A search lumped by level: the number of free nodes that agree with one optimum.
+
+    `hitting_time(..., walk=...)` makes one. docs/hitting-time.md describes each attribute.
+    """
+
+    def __init__(self, settings: Settings, counts: Counts, weights: str) -> None:
+        """`counts` has a row for each heuristic of the settings, and no batch without runs."""
+        self.init, self.search, self.weights = settings.init, settings.search, weights
+        self._counts, self._batches = counts, counts.cut_off.shape[-1]
+        self._chances = _Chances(counts, np.ones(self._batches))
+        self.starts = dict(zip(self.init, self._chances.starts, strict=True))
+        self.moves = dict(zip(self.search, self._chances.moves, strict=True))
+        self.visits = _rows(counts.moves.sum(axis=(0, 2, 3)).astype(float), 0)
+        # Visits say where tries are cut off. Uniform weights do not, so those count out the flips.
+        self._max_flips = settings.max_flips if weights == "uniform" else None
+
+    def __repr__(self) -> str:
+        return f"<RandomWalk of {len(self.visits)} levels, by {self.weights} weights>"
+
+    @cached_property
+    def _left_out(self) -> list[_Chances]:
+        return [_Chances(self._counts, kept) for kept in 1 - np.eye(self._batches) if kept.any()]
+
+    def _shares(self, name: str, given: Any, own: Portfolio) -> Floats:
+        shares = checks.shares(name, own if given is None else given, own)
+        return np.array([shares.get(heuristic, 0.0) for heuristic in own])
+
+    def _steps(self, restarting: bool) -> Floats:
+        return self._chances.steps(self._shares("search", None, self.search), restarting)
+
+    def _restarted(self) -> tuple[Absorbing, int | None]:
+        """The chain of one try at the walk's own settings, and the cutoff to apply to it."""
+        return _chain(self._steps(True)), self._max_flips
+
+    def _unrestarted(self) -> Absorbing:
+        return _chain(self._steps(False))
+
+    def predict(
+        self,
+        *,
+        init: str | Mapping[str, float] | None = None,
+        search: str | Mapping[str, float] | None = None,
+        additive: float | None = None,
+        noise: float | None = None,
+        max_flips: float | None = None,
+    ) -> Prediction:
+        """The expected flips and operations of a run, with whatever is given changed."""
+        operators = checks.shares("search", self.search if search is None else search, self.search)
+        for parameter, value in ("additive", additive), ("noise", noise):
+            if value is not None:
+                p, ends = checks.probability(parameter, value), _ends(operators, parameter)
+                operators = {
+                    name: (1 - p) * ends[0].get(name, 0) + p * ends[1].get(name, 0)
+                    for name in ends[0] | ends[1]
+                }
+        shares = self._shares("the search", operators, self.search)
+        initializers, cutoff = self._shares("init", init, self.init), self._max_flips
+        if max_flips is not None:
+            cutoff = None if max_flips == math.inf else checks.whole("max_flips", max_flips, 0)
+
+        def means(chances: _Chances) -> tuple[float, float]:
+            start = initializers @ chances.starts
+            outcomes = _chain(chances.steps(shares, max_flips is None)).outcomes(start, cutoff)
+            return per_run(*(expectation(start, values) for values in outcomes))
+
+        flips, operations = means(self._chances)
+        spread = np.reshape([means(chances) for chances in self._left_out], (-1, 2))
+        return Prediction(flips, _jackknife(spread[:, 0]), operations, _jackknife(spread[:, 1]))
+
+    def response(self, parameter: str, *, seed: int = 0) -> ResponseCurve:
+        """Expected flips as an exact ratio of polynomials in `additive` (pA) or `noise` (pN)."""
+        ends = [
+            self._shares(f"varying {parameter}", end, self.search)
+            for end in _ends(self.search, parameter)
+        ]
+        initializers = self._shares("init", None, self.init)
+
+        def ratio(chances: _Chances) -> tuple[Ratio]:
+            steps = np.stack([chances.steps(end, True) for end in ends], axis=-1)
+            start = initializers @ chances.starts
+            among = reachable(_matrix(steps.sum(axis=-1)), start > 0)
+            among[-1] = False
+            return (exact_ratio(steps[among], start[among], start[-1], self._max_flips),)
+
+        rng, size = np.random.default_rng(checks.whole("seed", seed, 0, 2**64)), self._batches
+        draws = rng.multinomial(size, np.full(size, 1 / size), REPLICATES if size > 1 else 0)
+        return ResponseCurve(
+            kind=f"walk by {self.weights} weights",
+            domain=(0.0, 1.0),
+            _terms=ratio(self._chances),
+            _replicates=tuple(ratio(_Chances(self._counts, draw.astype(float))) for draw in draws),
+        )
+
+    def basic(self) -> tuple[Floats, Any]:
+        """The start vector and sparse transition matrix of one try with no cutoff.
+
+        The last level absorbs. What a row lacks of 1 is the chance of giving up.
+        """
+        steps = self._steps(False)
+        steps[-1, STAY] = 1
+        return self._shares("init", None, self.init) @ self._chances.starts, _matrix(steps)
+
+    def augmented(self) -> tuple[Floats, Any]:
+        """Likewise for Definition 54: the levels, each operator's levels, then the initializers."""
+        levels, operators = len(self.visits), len(self.search)
+        size = levels * (operators + 1) + len(self.init)
+        optimum = np.arange(levels) == levels - 1
+        staying, choosing = (sparse.diags_array(mask * 1.0) for mask in (optimum, ~optimum))
+        shares = self._shares("search", None, self.search)
+        selection = sparse.hstack([staying, *(share * choosing for share in shares)], "csr")
+        application = [_matrix(moves) + staying for moves in self.moves.values()]
+        back = sparse.vstack([*application, sparse.csr_array(self._chances.starts)], "csr")
+        for block in selection, back:
+            block.resize(block.shape[0], size)
+        start = np.append(np.zeros(size - len(self.init)), self._shares("init", None, self.init))
+        return start, sparse.csr_array(sparse.vstack([selection, back]))
+
+
+def per_run(success: float, flips: float) -> tuple[float, float]:
+    """Theorem 59: the flips and operations of a run, from the success and flips of one try."""
+    return (flips / success, (1 + flips) / success) if success > 0 else (math.inf, math.inf)

@@ -1,0 +1,143 @@
+"""`hitting_time`: the expected flips of a search, from a Markov model of it."""
+
+import math
+from dataclasses import replace
+
+from sgs_jit.analysis.markov import models
+from sgs_jit.analysis.markov.result import HittingTime
+from sgs_jit.analysis.markov.space import Space, check_size
+from sgs_jit.api import options
+from sgs_jit.api.search_options import search_settings
+from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.exact.propagation import impossible
+from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.errors import InputError
+from sgs_jit.results.sample import Interrupted
+from sgs_jit.results.settings import Settings
+
+WALKS = ("uniform", "visits", "counted")
+DEFAULT_STARTS = 100_000
+
+
+def _exact(
+    problem: Problem,
+    settings: Settings,
+    target: float | None,
+    walk: str | None,
+    runs: int | None,
+    reporter: Reporter,
+) -> HittingTime:
+    check_size(problem, settings.search)
+    space = Space(problem, additive=settings.additive)
+    best = problem.network.utility(space.explanation(space.best()), additive=settings.additive)
+    if best == -math.inf:
+        raise impossible(problem)
+    value, source = (best, "enumeration") if target is None else (target, "given")
+    settings = replace(settings, target=value)
+    return models.by_exact_chain(space, settings, source, walk, runs or DEFAULT_STARTS, reporter)
+
+
+def _counted(
+    problem: Problem,
+    settings: Settings,
+    target: float | None,
+    runs: int | None,
+    seconds: float | None,
+    threads: float | None,
+    exact_memory: float,
+    reporter: Reporter,
+) -> HittingTime:
+    # These import Numba, which a small exact chain has no use for.
+    from sgs_jit.analysis.markov.counting import choose_reference, count_walk
+    from sgs_jit.api.sample import DEFAULT_RUNS, DEFAULT_SECONDS, MAX_THREADS
+    from sgs_jit.compile.tensors import compile_problem
+
+    if runs is None and seconds is None:
+        runs, seconds = DEFAULT_RUNS, DEFAULT_SECONDS
+    limit = math.inf if seconds is None else options.number("--time-limit", seconds, 0)
+    cores = options.count(
+        "--threads", usable_cores() if threads is None else threads, 1, MAX_THREADS
+    )
+    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
+    compiled = compile_problem(problem, settings.heuristics, additive=settings.additive)
+    settings, source, reference = choose_reference(
+        compiled, settings, target, memory=memory, threads=cores, reporter=reporter
+    )
+    counts, made, stopped_by = count_walk(
+        compiled, settings, reference, runs=runs, seconds=limit, threads=cores, reporter=reporter
+    )
+    if not made and stopped_by == "interrupt":
+        raise KeyboardInterrupt
+    if not made:
+        raise InputError("no run began within --time-limit. Allow more time.")
+    result = models.by_counts(problem, settings, source, counts, made)
+    result = replace(result, stopped_by=stopped_by)
+    if stopped_by == "interrupt":
+        raise Interrupted(result)
+    return result
+
+
+def hitting_time(
+    network: NetworkSource,
+    *,
+    evidence: EvidenceSource = None,
+    init: options.PortfolioOption | None = None,
+    search: options.PortfolioOption | None = None,
+    noise: float | None = None,
+    additive: float | None = None,
+    simple: str | None = None,
+    max_flips: float | str | None = None,
+    max_tries: float | str | None = None,
+    max_run_flips: float | str | None = None,
+    utility: str = "multiplicative",
+    target: float | None = None,
+    walk: str | None = None,
+    runs: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    exact_memory: float = 400,
+    progress: bool | None = None,
+) -> HittingTime:
+    """The expected flips and operations of the search that `sample` runs with the same options.
+
+    They come from the exact Markov chain, or from the random walk that `walk` names. The options
+    are those of `sgs-jit hitting-time`, described in docs/hitting-time.md.
+
+    >>> result = hitting_time("example:asia", init="UN", search="NU", max_flips=math.inf)
+    >>> round(result.expected_flips, 2)
+    305.39
+
+    Raises InputError or ImpossibleEvidenceError. Ctrl-C while a walk is counted raises
+    Interrupted, whose `result` is the walk of the runs made so far.
+    """
+    counted = walk is not None and options.choice("--walk", walk, WALKS) == "counted"
+    for option, value in ("--max-run-flips", max_run_flips), ("--time-limit", time_limit):
+        if value is not None and not counted:
+            raise InputError(f"{option} limits sampled runs, so it needs --walk counted.")
+    total = None if runs is None else options.count("--runs", runs, 1, 2**44)
+    given = None if target is None else options.number("--target", target)
+
+    loaded = load_network(network)
+    problem = condition(loaded, load_evidence(loaded, evidence))
+    settings = search_settings(
+        problem,
+        init=init,
+        search=search,
+        noise=noise,
+        additive=additive,
+        simple=simple,
+        max_flips=max_flips,
+        max_tries=max_tries,
+        max_run_flips=max_run_flips if counted else math.inf,
+        utility=utility,
+        seed=seed,
+    )
+    reporter = Reporter(progress)
+    if counted and problem.free:
+        return _counted(
+            problem, settings, given, total, time_limit, threads, exact_memory, reporter
+        )
+    return _exact(problem, settings, given, walk, total, reporter)

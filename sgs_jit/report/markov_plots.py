@@ -1,0 +1,118 @@
+"""Plots of Markov models. Each draws on the axes given, or on new ones, and returns them."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sgs_jit.analysis.markov.response import ResponseCurve
+from sgs_jit.analysis.markov.result import HittingTime
+from sgs_jit.analysis.markov.walk import RandomWalk
+from sgs_jit.results.estimates import estimate_distribution
+from sgs_jit.results.sample import SampleResult
+from sgs_kernels.cpu.walk.moves import DOWN, OPTIMUM, UP
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Z = 1.96
+LONGEST_DRAWN = 100_000
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _state(ax: "Axes", message: str) -> "Axes":
+    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center")
+    return ax
+
+
+def _finite(values: Any) -> Any:
+    return np.ma.masked_invalid(values)
+
+
+def plot_response(
+    curve: ResponseCurve, ax: "Axes | None" = None, *, label: str | None = None
+) -> "Axes":
+    """The curve with its 95% band, its measured points, and its minimiser with an interval."""
+    ax = _axes(ax)
+    ax.set(xlabel=ax.get_xlabel() or "Probability", ylabel=ax.get_ylabel() or "Expected flips")
+    if curve.best is None or curve.best_interval is None:
+        return _state(ax, "Infinite at every probability")
+    p = np.linspace(*curve.domain, 201)
+    values = _finite(curve(p))
+    name = curve.kind if label is None else label.replace("$", r"\$")  # text, never mathematics
+    color = ax.plot(p, values, label=name)[0].get_color()
+    ax.fill_between(p, *map(_finite, curve.band(p)), color=color, alpha=0.2, linewidth=0)
+    at, means, errors = curve.points.T
+    ax.errorbar(at, means, Z * errors, fmt="o", color=color, markersize=3.5, linewidth=1)
+    best, (low, high) = curve.best, curve.best_interval
+    reach = [[best - low], [high - best]]
+    ax.errorbar(best, curve(best), xerr=reach, fmt="D", color=color, mec="black", capsize=4)
+    if values.min() > 0 and values.max() > 20 * values.min():
+        ax.set_yscale("log")
+    return ax
+
+
+def plot_flip_distribution(
+    result: HittingTime,
+    ax: "Axes | None" = None,
+    *,
+    sample: SampleResult | None = None,
+    last: int | None = None,
+) -> "Axes":
+    """The model's P(F <= f) for a run, beside a sample's with a 95% band for the whole curve."""
+    ax = _axes(ax)
+    ax.set(xlabel="Flips", ylabel="Share of runs that have succeeded", ylim=(0, 1.02))
+    if last is None:
+        last = math.ceil(
+            min(5 * result.expected_flips + 1, 1000 if result.reason else LONGEST_DRAWN)
+        )
+    shares = result.flip_distribution(last).cumsum()
+    name = f"walk by {result.model} weights" if result.walk else "exact chain"
+    ax.step(np.arange(len(shares)), shares, where="post", label=name)
+    if sample is not None and sample.runs:
+        censored = sample.histograms["flips_censored"]
+        seen = estimate_distribution(sample.histograms["flips_succeeded"], censored)
+        # The band of Dvoretzky, Kiefer and Wolfowitz holds until the first run is censored.
+        shown = seen.edges <= censored.lengths.min(initial=last)
+        edges, shares = seen.edges[shown], seen.succeeded[shown]
+        width = math.sqrt(math.log(2 / 0.05) / (2 * sample.runs))
+        (line,) = ax.step(edges, shares, "--", where="post", label=f"{sample.runs:,} sampled runs")
+        band = (shares - width).clip(0), (shares + width).clip(max=1)
+        ax.fill_between(edges, *band, step="post", color=line.get_color(), alpha=0.25, linewidth=0)
+    ax.legend(loc="lower right")
+    return ax
+
+
+def plot_walk(walk: RandomWalk, ax: "Axes | None" = None) -> "Axes":
+    """Each operator's drift, P(closer) - P(farther), with a 95% band where it was counted."""
+    ax = _axes(ax)
+    ax.set(xlabel="Nodes that agree with the optimum", ylabel="Drift towards the optimum")
+    if not walk.visits.any():
+        return _state(ax, "No step was made")
+
+    def drift(moves: Any) -> Any:
+        return moves[..., UP] + moves[..., OPTIMUM] - moves[..., DOWN]
+
+    visited = np.flatnonzero(walk.visits)
+    levels = np.arange(visited[0], visited[-1] + 1)
+    others = np.array([drift(chances.moves) for chances in walk._left_out])
+    for index, (name, moves) in enumerate(walk.moves.items()):
+        # A level at which an operator ran in one batch alone has no error to show.
+        seen = walk._counts.moves[index].any(axis=1).sum(axis=1) > bool(len(others))
+        values = np.ma.masked_array(drift(moves), ~seen)[levels]
+        color = ax.plot(levels, values, marker=".", label=name)[0].get_color()
+        if len(others):
+            width = Z * np.sqrt((len(others) - 1) * others[:, index, levels].var(axis=0))
+            band = (values - width).clip(-1), (values + width).clip(max=1)
+            ax.fill_between(levels, *band, color=color, alpha=0.2, linewidth=0)
+    ax.axhline(0, color="gray", linewidth=0.8)
+    ax.locator_params(axis="x", integer=True)
+    ax.legend()
+    return ax
