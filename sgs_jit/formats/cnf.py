@@ -24,7 +24,8 @@ def read(text: str) -> Network:
     variables, count = int(header[1]), int(header[2])
     limits.check_node_count(variables + count)
 
-    clauses, at, end = [], header.end(), len(text.rstrip())
+    clauses: list[list[int]] = []
+    at, end = header.end(), len(text.rstrip())
     while at < end:
         if len(clauses) == count:
             message = f"the header declares {count:,} clauses and more follow. Correct the header."

@@ -15,8 +15,7 @@ from sgs_jit.model import limits
 from sgs_jit.model.errors import InputError
 
 COMPRESSIONS = (".gz", ".xz")
-_CHUNK_BYTES = 2**18  # small enough to be reused from the cache while a bomb is measured
-_KEPT_BYTES = 2**24
+_CHUNK_BYTES = 2**20
 _XML_ENCODING = re.compile(
     rb"""\s*+<\?xml\s[^>]{0,99}?encoding\s*=\s*["']"""
     rb"((?:iso-?8859|latin|windows|cp|koi8|mac|shift|euc|gb|big5)[\w-]{0,20})",
@@ -26,11 +25,11 @@ _XML_ENCODING = re.compile(
 
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
-    """Put the file or generator in front of any `InputError`."""
+    """Put the file or generator in front of any `InputError`, and keep that to one line."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{source}: {error}".replace("\n", r"\n")) from None
 
 
 def extension(path: Path) -> str:
@@ -53,10 +52,10 @@ def read_bytes(path: Path) -> bytes:
             magic = file.peek(6)
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.GzipFile(fileobj=file) as unpacked:
-                    return _read_bounded(unpacked, measure=file.seekable())
+                    return _read_bounded(unpacked, packed=True)
             if magic.startswith(b"\xfd7zXZ\0"):
                 with lzma.LZMAFile(file) as unpacked:
-                    return _read_bounded(unpacked, measure=file.seekable())
+                    return _read_bounded(unpacked, packed=True)
             return _read_bounded(file)
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
@@ -79,25 +78,21 @@ def decode_text(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _read_bounded(file: BufferedIOBase, *, measure: bool = False) -> bytes:
-    """With `measure`, a long stream is counted before it is kept, so that refusing it is cheap."""
+def _read_bounded(file: BufferedIOBase, *, packed: bool = False) -> bytes:
     chunks, size = [], 0
     while chunk := file.read(_CHUNK_BYTES):
+        chunks.append(chunk)
         size += len(chunk)
-        check_size(size)
-        if not measure or size <= _KEPT_BYTES:
-            chunks.append(chunk)
-    if measure and size > _KEPT_BYTES:
-        file.seek(0)
-        return _read_bounded(file)
+        check_size(size, packed=packed)
     return b"".join(chunks)
 
 
-def check_size(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
+def check_size(size: int, *, packed: bool = False) -> None:
+    limit = limits.MAX_UNPACKED_BYTES if packed else limits.MAX_FILE_BYTES
+    if size > limit:
         raise InputError(
-            f"the text is longer than the limit of {limits.MAX_FILE_BYTES >> 20} MiB. "
-            "Use a smaller file."
+            f"the {'decompressed ' * packed}text is longer than the limit of {limit >> 20} MiB. "
+            f"Use a smaller {'or uncompressed ' * packed}file."
         )
 
 
@@ -161,4 +156,4 @@ def _write_bounded(file: BufferedWriter, suffix: str, text: Iterable[str]) -> No
         size = 0
         for piece in text:
             size += sink.write(piece.encode())
-            check_size(size)
+            check_size(size, packed=suffix in COMPRESSIONS)

@@ -42,7 +42,7 @@ def read(text: str) -> Network:
     at = skip_gap(text, 0)
     while at < len(text):
         block = _BLOCK.match(text, at)
-        if not block or (block[1] not in ("net", "potential") and not block[2].strip()):
+        if not block or (block[1] not in ("net", "potential") and len(block[0][:-1].split()) < 2):
             raise unexpected(text, at, "a block", "'node NAME {' or 'potential ( ... ) {'")
         if block[1] == "net":
             _, end = _attributes(text, block.end(), "the net block")

@@ -14,12 +14,13 @@ from sgs_jit.model.network import Network
 
 SIGNATURE = markup.SIGNATURE
 _CHANCE = ("nature", "discrete", "chance")
+_AGRUM_COMMENT = re.compile(r"<!- [^<>\n]*->")  # pyAgrum 2.2 leaves out two dashes
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def read(text: str) -> Network:
     declarations.check_declared(text, "</VARIABLE>")
-    root = markup.parse(text)
+    root = markup.parse(_AGRUM_COMMENT.sub("", text))
     if root.tag != "bif":
         message = f"the XML starts with <{root.tag}>, so the format is not recognised. "
         raise error_on(root.line, message + "XMLBIF starts with <BIF>, and XDSL with <smile>.")

@@ -93,8 +93,11 @@ def model_network(model: Any) -> Network:
 def _from_pgmpy(model: Any) -> Network:
     directed = hasattr(model, "get_cpds")
     tables = model.get_cpds() if directed else model.get_factors()
-    # A factor graph lists its factors among its nodes.
-    names = node_names(node for node in model.nodes() if not hasattr(node, "variables"))
+    nodes = model.nodes()
+    if hasattr(model, "get_factor_nodes"):  # a factor graph has a node for each factor too
+        variables = {node for table in tables for node in table.variables}
+        nodes = [node for node in nodes if node in variables]
+    names = node_names(nodes)
     states: dict[str, list[str] | None] = dict.fromkeys(names)
     for table in tables:
         if not hasattr(table, "values"):

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from sgs_jit.model.errors import InputError
 
-MAX_FILE_BYTES = 2**28  # after decompression
+MAX_FILE_BYTES = 2**28
+MAX_UNPACKED_BYTES = 2**27  # of a compressed file: unpacking this much stays under a second
 MAX_NODES = 2_000_000
 MAX_TABLES = 4_000_000
 MAX_STATES = 65_535

@@ -65,6 +65,12 @@ def test_markov_networks():
     assert network.entries([0, 1]) == [2, 6]
 
 
+def test_a_factor_graph_gives_only_its_variables():
+    graph = pgmpy_model(cpd(NAMES, TABLE), "get_factors")
+    graph.nodes, graph.get_factor_nodes = lambda: ["phi", *NAMES], lambda: ["phi"]
+    assert load(graph).names == NAMES
+
+
 def test_arrays_are_copied():
     prior = np.array([0.5, 0.5])
     network = from_arrays({"a": prior})

@@ -61,6 +61,7 @@ def test_state_names(load, written, states):
         ("(0.2 0.8) ", "", ["line 7", "'glaze'", "10 numbers", "12"]),
         ("(0.2 0.8) ", "(0.2 0.8 ", ["'glaze'", "brackets"]),
         ("(glaze | fuel", "(glaze fuel |", ["line 7", "potential ( NODE"]),
+        ("net {", "n>t {", ["line 1", "found 'n>t"]),
         ("node fuel", "node the fuel", ["line 2", "one name"]),
         ("0.4)));\n}", "0.", ["ends inside the table of 'glaze'"]),
     ],

@@ -137,15 +137,16 @@ def test_huge_declarations_are_refused_before_allocation(refusal, name):
 
 
 def test_decompression_stops_at_the_limit(refusal, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**20)
     damaged_at_the_end = gzip.compress(b" " * 2**20) * 64 + b"junk"
     assert "limit of 1 MiB" in refusal("a.bif.gz", damaged_at_the_end)
 
 
-def test_a_long_compressed_file_is_read_whole(load, monkeypatch):
-    monkeypatch.setattr("sgs_jit.formats.files._KEPT_BYTES", 1000)
-    padded = gzip.compress(b" " * 2**19) + gzip.compress(TEXTS["bif"].encode())
-    assert contents(load("a.bif.gz", padded)) == contents(load("a.bif", TEXTS["bif"]))
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.bif").open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        load_network(tmp_path / "a.bif")
 
 
 @pytest.mark.parametrize("kind", ["bif", "net", "dsc", "xmlbif", "xdsl"])

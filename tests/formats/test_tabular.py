@@ -75,7 +75,7 @@ def test_a_workbook_gives_the_sheet_with_known_names(tmp_path):
 
 
 def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr("sgs_jit.model.limits.MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr("sgs_jit.model.limits.MAX_UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", " " * 2**21)
     with pytest.raises(InputError, match="limit of 1 MiB"):

@@ -36,6 +36,7 @@ ENTRIES = "<DEFAULT><TABLE>0.3 0.7</TABLE></DEFAULT>" + "".join(
         OLD,
         "\n " + KILN,
         KILN.lower(),
+        KILN.replace("<OUTCOME>matt", "<!- pyAgrum 2 (sic)->\n<OUTCOME>matt"),
         KILN.replace(' VERSION="0.3"', ""),
         KILN.replace("<NAME>kiln</NAME>", ""),
         KILN.replace("<BIF", '<BIF xmlns="urn:bif"'),
@@ -44,7 +45,7 @@ ENTRIES = "<DEFAULT><TABLE>0.3 0.7</TABLE></DEFAULT>" + "".join(
         KILN.replace("0.2 0.8", "0.2 <!-- 1 --> <![CDATA[8E-1]]>").replace("wood", "w&#111;od"),
         OLD.replace(f"<TABLE>{CHILD_SLOWEST}</TABLE>", ENTRIES),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_dialects_give_the_same_network(load, text):
     assert contents(load("kiln.xml", text)) == CONTENTS
