@@ -13,9 +13,17 @@ from sgs_jit.engine.machine import processor_name, usable_cores
 from sgs_jit.exact.order import find_order
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
 from sgs_jit.model.errors import InputError
+from sgs_kernels.cuda.device import UnavailableError, find_devices
 from sgs_kernels.layout import ARITHMETIC_VERSION
 
 WIDEST_ORDER = 2**40  # message entries, past which no width is reported
+
+
+def _gpus() -> dict[str, Any]:
+    try:
+        return {"gpus": [device.describe() for device in find_devices()], "gpu_problem": None}
+    except UnavailableError as error:
+        return {"gpus": [], "gpu_problem": str(error)}
 
 
 def _installation() -> dict[str, Any]:
@@ -27,6 +35,7 @@ def _installation() -> dict[str, Any]:
         "numba": metadata.version("numba"),
         "processor": processor_name(),
         "threads": usable_cores(),
+        **_gpus(),
     }
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,18 @@ def _shown(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value)
 
 
+def _labelled(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in facts.items():
+        if key == "gpus":
+            for gpu in value:
+                size, driver = f"{gpu['memory_bytes'] / 2**30:.0f} GiB", gpu["cuda_driver"]
+                yield "GPU", f"{gpu['name']}, {size}, CUDA {driver}, CuPy {gpu['cupy']}"
+        elif key != "gpu_problem":
+            yield key.replace("_", " ").capitalize(), _shown(value)
+        elif value:
+            yield "GPU", f"none: {value}"
+
+
 def info(
     network: Annotated[
         str | None, typer.Argument(metavar="[NETWORK]", help=common.NETWORK_HELP)
@@ -25,5 +38,4 @@ def info(
     if as_json:
         common.print_json(facts)
     else:
-        labelled = ((key.replace("_", " ").capitalize(), _shown(v)) for key, v in facts.items())
-        print(text.rows(labelled, label_width=20))
+        print(text.rows(_labelled(facts), label_width=20))

@@ -8,9 +8,9 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import NamedTuple
 
-from sgs_jit.engine.shard import Shard, Worker, new_stop_flag
+from sgs_jit.engine.shard import PacedWorker, Shard, Worker, new_stop_flag
 from sgs_jit.results.histogram import add_all
-from sgs_kernels.layout import Array
+from sgs_kernels.layout import UNLIMITED, Array
 
 # Takes the number of a first run, and the records of the runs from there.
 RowSink = Callable[[int, Array], None]
@@ -87,16 +87,21 @@ def collect(
     `on_rows` takes the rows of the runs that are kept, in order, in place of the returned shard.
     """
     ledger, stop = _Ledger(runs, len(workers), on_rows), new_stop_flag()
-    duration = min(SHARD_SECONDS * max(1, len(workers) / 16), time_limit / 20)
+    paced = [worker for worker in workers if isinstance(worker, PacedWorker)]
 
     def work(worker: Worker) -> None:
-        size = shard_size or 1
+        least, most, duration = 1, UNLIMITED, SHARD_SECONDS * max(1, len(workers) / 16)
+        if isinstance(worker, PacedWorker):
+            least, most, duration = worker.least_runs, worker.most_runs, worker.shard_seconds
+        if shard_size:
+            least = most = shard_size
+        size, duration = least, min(duration, time_limit / 20)
         while not stop[0] and (dealt := ledger.deal(size, shard_size or -(-size // 16))):
             began = time.perf_counter()
             shard = worker.run(dealt.start, len(dealt), stop)
-            seconds = max(time.perf_counter() - began, 1e-9)
+            growth = min(SHARD_GROWTH, duration / max(time.perf_counter() - began, 1e-9))
             ledger.enter(shard)
-            size = shard_size or max(1, int(len(dealt) * min(SHARD_GROWTH, duration / seconds)))
+            size = max(least, min(int(len(dealt) * growth), most))
 
     began, stopped_by = time.perf_counter(), None
     deadline = began + time_limit
@@ -113,7 +118,7 @@ def collect(
                 if time.perf_counter() >= deadline:
                     stopped_by = "time_limit"
                     break
-                progress(ledger.finished)
+                progress(ledger.finished + sum(worker.finished for worker in paced))
         except KeyboardInterrupt:
             stopped_by = "interrupt"
         finally:

@@ -1,7 +1,7 @@
 """The results of an unbroken range of runs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,6 +44,19 @@ class Worker(Protocol):
 
     def run(self, first: int, count: int, stop: Array) -> Shard:
         """Makes `count` runs. Once `stop[0]` is set, it censors those begun and begins no more."""
+
+
+@runtime_checkable
+class PacedWorker(Worker, Protocol):
+    """A worker that is efficient only on long shards, and so reports progress within them."""
+
+    least_runs: int
+    most_runs: int
+    shard_seconds: float
+
+    @property
+    def finished(self) -> int:
+        """The runs of its current shard that have ended."""
 
 
 def new_stop_flag() -> Array:
