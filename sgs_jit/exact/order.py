@@ -1,105 +1,115 @@
-"""Greedy elimination orders."""
+"""Greedy elimination orders. They depend on no clock, and are alike on every machine."""
 
-import heapq
 import math
-import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-# The search for an order is budgeted in pairs of neighbours looked at, so that it ends alike on
-# every machine. One such pair takes about as long as ENTRIES_PER_PAIR entries of a message.
-EFFORT, EFFORT_PER_NODE = 2_000_000, 200
-ENTRIES_PER_PAIR = 16
-ATTEMPTS = 40
+import numpy as np
 
-Neighbours = list[set[int]]
-Heuristic = Callable[[Neighbours, Sequence[int], int], int]
+from sgs_jit.exact.buckets import schedule
+from sgs_jit.exact.flat import from_scopes, integers
+from sgs_jit.exact.supervision import check, run_announced
+from sgs_kernels.cpu.solve import order as kernels
+from sgs_kernels.cpu.solve.model import Model
+from sgs_kernels.layout import Array
+
+# A unit of a search's effort takes about as long as this many entries of a bucket.
+ENTRIES_PER_EFFORT = 2
+EFFORT, ATTEMPTS = 50_000_000, 200
+FILL_EDGES, FILL_EDGES_PER_NODE = 300_000, 8
 
 
 class Order(NamedTuple):
-    steps: list[tuple[int, set[int]]]  # each node, with the scope of its message
-    entries: int  # of all messages
+    nodes: Array
+    cheap: int  # how many of the first have small messages
+    width: int
+    entries: float  # of all messages; infinite if the order is hopelessly wide
+    work: float  # the entries of all buckets
+    effort: int  # of finding it
 
 
-def _weighted_fill(neighbours: Neighbours, states: Sequence[int], node: int) -> int:
-    around, weight = neighbours[node], states.__getitem__
-    return sum(
-        states[other] * (sum(map(weight, around - neighbours[other])) - states[other])
-        for other in around
+def _graph(model: Model, cheap: float, bias: Array) -> kernels.Graph:
+    nodes, widths = model.nodes, model.scope_at[1:] - model.scope_at[:-1]
+    edges = int(widths @ (widths - 1)) // 2 + FILL_EDGES + FILL_EDGES_PER_NODE * nodes
+    edges = min(edges, nodes * nodes)
+    cells = nodes * nodes // 64 + 1 if nodes <= kernels.MATRIX_NODES else 2 << edges.bit_length()
+    vertices = np.zeros(nodes, kernels.VERTEX)
+    vertices["bits"] = np.rint(np.log2(model.states) * kernels.BITS)
+    return kernels.Graph(
+        nodes=nodes,
+        most_edges=edges,
+        mask=cells - 1,
+        cheap=round(math.log2(cheap) * kernels.BITS) + 16,  # allowing for rounded `bits`
+        vertices=vertices,
+        counts=np.zeros(1, kernels.COUNTS),
+        edges=integers(cells),
+        pool=np.empty(8 * (edges + nodes), np.int32),
+        stale=integers(nodes),
+        bias=bias,
+        key=np.zeros(nodes),
+        winner=integers(2 * nodes),
     )
 
 
-def _fill(neighbours: Neighbours, _: Sequence[int], node: int) -> int:
-    around = neighbours[node]
-    return sum(len(around - neighbours[other]) - 1 for other in around)
+def greedy_order(
+    model: Model, stop: Array, *, attempt: int = 0, cheap: float = 1, most: float = 1e300
+) -> Order:
+    """Least fill first: weighted by states or not, and with more noise after the first attempts.
+
+    Nodes whose messages have at most `cheap` entries go first. Past `most` work it gives up.
+    """
+    bias = np.ones(model.nodes)
+    if attempt > 1:
+        bias += np.random.default_rng(attempt).random(model.nodes) * (1.0, 0.3, 0.01)[attempt % 3]
+    graph, nodes = _graph(model, cheap, bias), integers(model.nodes)
+    graph.vertices["active"] = 1
+    graph.vertices["weight"] = 1 if attempt % 2 else model.states
+    _, *facts = kernels.greedy_order(model, graph, nodes, False, float(most), stop)
+    check(stop)
+    return Order._make((nodes, *facts, graph.counts["effort"].item() + len(model.scope) + 20_000))
 
 
-def _greedy(
-    neighbours: Neighbours,
-    states: Sequence[int],
-    heuristic: Heuristic,
-    bias: list[float],
-    limit: int,
-    effort: int,
-) -> tuple[Order | None, int]:
-    """Takes the node of least biased cost, then of least size. Also returns the effort spent."""
-    heap: list[tuple[float, int, int]] = []
-    current: dict[int, tuple[float, int, int]] = {}
-    spent = 0
-
-    def rank(node: int) -> None:
-        nonlocal spent
-        spent += 8
-        current.pop(node, None)
-        around = neighbours[node]
-        if len(around) <= limit.bit_length():  # so a hub costs nothing until it has shrunk
-            size = math.prod([states[other] for other in around])
-            if size <= limit:
-                spent += len(around) ** 2
-                current[node] = bias[node] * heuristic(neighbours, states, node), size, node
-                heapq.heappush(heap, current[node])
-
-    for node in range(len(states)):
-        rank(node)
-    steps, entries = [], 0
-    while heap and entries <= limit and spent < effort:
-        _, size, node = key = heapq.heappop(heap)
-        if current.get(node) != key:
-            continue
-        del current[node]
-        around = neighbours[node]
-        steps.append((node, around))
-        entries += size
-        touched = set(around)
-        for other in around:
-            neighbours[other].remove(node)
-        for other in around:
-            for joined in around - neighbours[other] - {other}:
-                touched |= neighbours[other] & neighbours[joined]
-                neighbours[other].add(joined)
-                neighbours[joined].add(other)
-        for other in touched:
-            rank(other)
-    fits = len(steps) == len(states) and entries <= limit
-    return Order(steps, entries) if fits else None, spent
+def narrow_subset(model: Model, region: Array, cheap: float, bias: Array, stop: Array) -> Array:
+    """An order of as much of a region as has messages of `cheap` entries with the rest fixed."""
+    graph, nodes = _graph(model, cheap, bias), integers(model.nodes)
+    graph.vertices["active"] = region
+    count, *_ = kernels.greedy_order(model, graph, nodes, True, 1e300, stop)
+    check(stop)
+    return nodes[:count]
 
 
-def find_order(scopes: Iterable[Sequence[int]], states: Sequence[int], limit: int) -> Order | None:
-    """The best order found whose messages have at most `limit` entries in all."""
-    neighbours: Neighbours = [set() for _ in states]
-    for scope in scopes:
-        for node in scope:
-            neighbours[node].update(scope)
-    effort = EFFORT + EFFORT_PER_NODE * len(states)
-    best, spent, draws = None, 0, random.Random(0)
-    for attempt in range(ATTEMPTS):
-        graph = [around - {node} for node, around in enumerate(neighbours)]
-        heuristic = _fill if attempt % 3 == 1 else _weighted_fill
-        bias = [1 + draws.random() * (attempt > 1) for _ in states]
-        order, cost = _greedy(graph, states, heuristic, bias, limit, effort)
-        spent += cost
-        if order:
-            best, limit = order, order.entries - 1
-        if spent >= effort or (best and spent * ENTRIES_PER_PAIR >= best.entries):
+def improve_order(
+    model: Model, best: Order, attempts: Iterable[int], effort: float, stop: Array
+) -> Order:
+    """Makes attempts until `effort` is spent, or more than the best order would take to follow."""
+    spent = best.effort
+    for attempt in attempts:
+        if spent > min(effort, best.work / ENTRIES_PER_EFFORT):
             break
+        order = greedy_order(model, stop, attempt=attempt, most=min(best.work, 1e300))
+        spent += order.effort
+        if order.work < best.work:
+            best = order
     return best
+
+
+def best_order(model: Model, stop: Array) -> Order:
+    return improve_order(model, greedy_order(model, stop), range(1, ATTEMPTS), EFFORT, stop)
+
+
+class Steps(NamedTuple):
+    steps: list[tuple[int, list[int]]]  # each node, with the scope of its message
+    entries: int  # of all messages
+
+
+def find_order(scopes: Iterable[Sequence[int]], states: Sequence[int], limit: int) -> Steps | None:
+    """The best order found, if its messages have at most `limit` entries in all."""
+    model = from_scopes([*((node,) for node in range(len(states))), *scopes], states)
+    order = run_announced(lambda stop: best_order(model, stop), lambda: None)
+    if order.entries > limit:
+        return None
+    plan = run_announced(lambda stop: schedule(model, order.nodes, stop), lambda: None)
+    ends, nodes = plan.scope_at[model.tables :].tolist(), plan.scope.tolist()
+    messages = [nodes[start:end] for start, end in pairwise(ends)]
+    return Steps(list(zip(order.nodes.tolist(), messages, strict=True)), int(order.entries))

@@ -1,0 +1,1 @@
+"""The kernels of exact inference and of the anytime solver."""

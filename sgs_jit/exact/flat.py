@@ -1,0 +1,133 @@
+"""Building flat models, and cutting them down to some of their states."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from sgs_jit.exact.supervision import check
+from sgs_jit.model.network import Table
+from sgs_kernels.cpu.solve import cut as kernels
+from sgs_kernels.cpu.solve.model import Model, index_model, read_entries
+from sgs_kernels.layout import Array
+
+NO_VALUES = np.zeros(0)
+
+
+def integers(count: int) -> Array:
+    return np.zeros(count, np.int64)
+
+
+def new_model(states: Array, scope_at: Array, scope: Array) -> Model:
+    """A model of this shape, whose values are still to be given."""
+    nodes, tables, slots = len(states), len(scope_at) - 1, len(scope)
+    model = Model(
+        nodes=nodes,
+        tables=tables,
+        states=states,
+        state_at=integers(nodes + 1),
+        scope_at=scope_at,
+        scope=scope,
+        stride=integers(slots),
+        value_at=integers(tables + 1),
+        values=NO_VALUES,
+        use_at=integers(nodes + 1),
+        use_table=integers(slots),
+        use_stride=integers(slots),
+    )
+    index_model(model)
+    return model
+
+
+def from_scopes(scopes: Iterable[Sequence[int]], states: Sequence[int]) -> Model:
+    listed = list(scopes)
+    return new_model(
+        np.array(states, np.int64),
+        np.cumsum([0, *map(len, listed)], dtype=np.int64),
+        np.fromiter(chain.from_iterable(listed), np.int64),
+    )
+
+
+def flatten(tables: Sequence[Table], states: Sequence[int], *, additive: bool = False) -> Model:
+    """The tables' logarithms or, if `additive`, their entries."""
+    values = np.concatenate([NO_VALUES, *(table.values for table in tables)], axis=None)
+    if not additive:
+        with np.errstate(divide="ignore"):
+            np.log(values, out=values)
+    return from_scopes((table.scope for table in tables), states)._replace(values=values)
+
+
+def value_of(model: Model, explanation: Array) -> float:
+    entries = np.empty(model.tables)
+    read_entries(model, explanation, entries)
+    return math.fsum(entries.tolist())
+
+
+def all_alive(model: Model) -> Array:
+    """A flag for each (node, state)."""
+    return np.ones(model.state_at[-1], np.int8)
+
+
+def fix(model: Model, alive: Array, fixed: Array, explanation: Array) -> Array:
+    """Leaves each node marked in `fixed` only its state in `explanation`."""
+    alive[fixed.repeat(model.states)] = 0
+    alive[(model.state_at[:-1] + explanation)[fixed]] = 1
+    return alive
+
+
+def _block(model: Model, tables: Array | slice = slice(None)) -> Array:
+    return np.empty((model.value_at[1:] - model.value_at[:-1])[tables].max(initial=1), np.int64)
+
+
+def propagate(model: Model, alive: Array, stop: Array) -> int | None:
+    """Clears the states that some table rules out. Returns a table that allows none, if any."""
+    table = kernels.propagate(model, alive, _block(model), integers(2 * model.tables), stop)
+    check(stop)
+    return table if table >= 0 else None
+
+
+class Cut(NamedTuple):
+    """An explanation of `model` is worth `constant` less than the same one of the `whole`."""
+
+    whole_at: Array  # the whole's `state_at`
+    model: Model
+    constant: float
+    mapping: kernels.Mapping
+
+    @property
+    def nodes(self) -> Array:
+        """The whole's number for each node."""
+        return self.mapping.node[: self.model.nodes]
+
+    def lift(self, explanation: Array, into: Array | None = None) -> Array:
+        """The whole's explanation. The nodes that were cut away are as in `into`, if given."""
+        whole = self.mapping.first.copy() if into is None else into
+        whole[self.nodes] = self.mapping.origin[self.model.state_at[:-1] + explanation]
+        return whole
+
+    def project(self, whole: Array) -> Array:
+        """The reverse, with the first state left in place of any that was cut away."""
+        return self.mapping.rank[(self.whole_at[:-1] + whole)[self.nodes]]
+
+
+def cut(model: Model, alive: Array, tables: Array | None = None) -> Cut:
+    """Keeps the states alive, drops the nodes with only one, and merges nested tables."""
+    if tables is None:
+        tables = np.arange(model.tables, dtype=np.int64)
+    number, first, node, states, scratch = np.zeros((5, model.nodes), np.int64)
+    rank, origin = np.zeros((2, len(alive)), np.int64)
+    width, host, target = np.zeros((3, model.tables), np.int64)
+    scope_at, scope = (
+        integers(model.nodes + len(tables) + 1),
+        integers(model.nodes + len(model.scope)),
+    )
+    mapping = kernels.Mapping(
+        number, first, rank, node, origin, states, width, host, target, scope_at, scope, scratch
+    )
+    nodes, made = kernels.plan_cut(model, alive, tables, mapping)
+    new = new_model(states[:nodes], scope_at[: made + 1], scope[: scope_at[made]])
+    new = new._replace(values=np.zeros(new.value_at[-1]))
+    constant = kernels.fill_cut(model, alive, tables, mapping, new, _block(new))
+    return Cut(model.state_at, new, constant, mapping)

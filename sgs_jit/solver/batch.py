@@ -1,0 +1,73 @@
+"""Running jobs side by side, with every kernel loaded before their clocks start."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from sgs_jit.exact.buckets import eliminate, schedule
+from sgs_jit.exact.flat import all_alive, from_scopes
+from sgs_jit.exact.supervision import run_announced, supervise
+from sgs_jit.solver.branching import Brancher
+from sgs_jit.solver.job import Job
+from sgs_jit.solver.parts import Means, Part
+from sgs_jit.solver.portfolio import SEARCHES
+from sgs_jit.solver.shifting import shift
+from sgs_kernels.cpu.solve.tree import weigh_detours
+from sgs_kernels.layout import Array
+
+
+def _rehearse(stop: Array) -> None:
+    """Calls each kernel on a small model."""
+    means = Means(2**20, np.random.default_rng(0), stop)
+    model = from_scopes([(0,), (1,), (0, 1)], [2, 2])._replace(values=-np.arange(8.0))
+    part = Part(model)
+    part.reduce(all_alive(model), means)
+    part.offer(part.explanation())
+    shift(model, 1e4, -math.inf, stop)
+    for search in SEARCHES.values():
+        next(search(part, means))
+    elimination = eliminate(model, schedule(model, np.arange(2), stop), stop)
+    brancher = Brancher(elimination, 1e4, means.memory, stop)
+    brancher.start(-math.inf)
+    brancher.advance()
+    brancher.detours(part.explanation())
+
+
+def load_kernels(announce: Callable[[], None]) -> None:
+    """Calls `announce` if they have to be compiled."""
+    if not weigh_detours.signatures:  # type: ignore[attr-defined]
+        run_announced(_rehearse, announce)
+
+
+def run_jobs(jobs: Sequence[Job], threads: int, watch: Callable[[int], None]) -> bool:
+    """Runs them in order, passing `watch` the number done. Returns whether Ctrl-C stopped them."""
+    running: list[Job | None] = [None] * threads
+    numbers, done, halted = itertools.count(), [0] * threads, False
+
+    def work(thread: int) -> None:
+        while (number := next(numbers)) < len(jobs):
+            running[thread] = jobs[number]
+            if halted:
+                return
+            jobs[number].run()
+            done[thread] += 1
+
+    def halt() -> None:
+        nonlocal halted
+        halted = True
+        for job in filter(None, running):
+            job.halt()
+
+    def look() -> None:
+        for job in filter(None, running):
+            job.watch()
+        watch(sum(done))
+
+    try:
+        supervise([partial(work, thread) for thread in range(threads)], halt, look)
+    except KeyboardInterrupt:
+        return True
+    return False

@@ -1,0 +1,87 @@
+"""Block moves: maximising exactly over as many nodes as stay narrow with the others fixed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sgs_jit.exact.buckets import eliminate, schedule
+from sgs_jit.exact.flat import Cut, all_alive, cut, fix, integers
+from sgs_jit.exact.order import narrow_subset
+from sgs_jit.solver.parts import Means, Part
+from sgs_kernels.cpu.solve.model import Model, spread_from
+from sgs_kernels.layout import Array
+
+REGION_NODES = 400
+MESSAGE_ENTRIES = 256
+HEAT = -2.5, -0.5  # the range of ln(first temperature / typical cost)
+LONGEST = 100  # moves over each node in a try
+ZERO_PENALTY = -1e6  # finite, so that a block can mend some zeros while others remain
+
+
+def softened(model: Model) -> Model:
+    return model._replace(values=np.maximum(model.values, ZERO_PENALTY))
+
+
+def typical_cost(model: Model) -> float:
+    """The scale of temperatures: how far below 0 the entries of a node's shifted tables lie."""
+    sample = model.values[:: len(model.values) // 100_000 | 1]
+    costs = -sample[(sample < -1e-6) & (sample > ZERO_PENALTY)]
+    return float(np.median(costs)) if len(costs) else 1.0
+
+
+def random_region(model: Model, means: Means) -> Array:
+    """Marks a ball of nodes. In a large model it is large, as a move reads the whole model."""
+    label, size = integers(model.nodes), max(REGION_NODES, model.nodes // 4)
+    spread_from(model, means.random.integers(0, model.nodes, 4), size, label, integers(model.nodes))
+    return label > 0
+
+
+def cut_block(model: Model, state: Array, region: Array, means: Means) -> tuple[Cut, Array]:
+    """The model over a narrow subset of the region, and its order."""
+    bias = 1 + means.random.random(model.nodes)
+    order = narrow_subset(model, region, MESSAGE_ENTRIES, bias, means.stop)
+    fixed = np.ones(model.nodes, np.bool_)
+    fixed[order] = False
+    block = cut(model, fix(model, all_alive(model), fixed, state))
+    return block, block.mapping.number[order]
+
+
+def move(model: Model, state: Array, region: Array, temperature: float, means: Means) -> None:
+    """Changes `state` to a block's maximum under Gumbel noise on each state."""
+    block, order = cut_block(model, state, region, means)
+    small = block.model
+    if temperature:
+        states = small.state_at[-1]
+        small.values[:states] += means.random.gumbel(0, temperature, states)
+    block.lift(eliminate(small, schedule(small, order, means.stop), means.stop).decode(), state)
+
+
+def recombine(part: Part, other: Array, means: Means) -> bool:
+    """Offers an explanation, and then the best mixture of it and the best so far."""
+    best, model = part.best.explanation, part.model
+    improved = part.offer(other)
+    if best is None or np.array_equal(best, other):
+        return improved
+    alive = np.zeros(model.state_at[-1], np.int8)
+    alive[model.state_at[:-1] + best] = alive[model.state_at[:-1] + other] = 1
+    choices = cut(model, alive)
+    state = choices.project(part.best.explanation)
+    move(softened(choices.model), state, np.ones(len(state), np.bool_), 0, means)
+    return part.offer(choices.lift(state)) or improved
+
+
+def anneal_blocks(part: Part, means: Means) -> Iterator[bool]:
+    """Tries of growing length, each cooling from the best explanation. Yields whether it gained."""
+    length = 4.0
+    while True:
+        model, state = softened(part.shifted), part.best.explanation.copy()
+        hottest = typical_cost(model) * math.exp(means.random.uniform(*HEAT))
+        cover = math.ceil(model.nodes / max(REGION_NODES, model.nodes // 4))
+        moves = int(length * cover)
+        for step in range(moves + 2 * cover):
+            temperature = hottest * max(0, 1 - step / moves)
+            move(model, state, random_region(model, means), temperature, means)
+            yield False
+        yield recombine(part, state, means)
+        length = min(length * 1.2, LONGEST)

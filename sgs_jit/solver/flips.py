@@ -1,0 +1,80 @@
+"""The searches by single flips: GLS+, and stochastic simulation under a falling temperature."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sgs_jit.exact.flat import integers
+from sgs_jit.solver.blocks import recombine, typical_cost
+from sgs_jit.solver.parts import Means, Part
+from sgs_kernels.cpu.solve import walk as kernels
+from sgs_kernels.cpu.solve.model import Model
+from sgs_kernels.layout import Array
+
+SLICE = 2_000_000  # in score updates
+# The ranges of ln(x / typical cost) from which each try draws its x.
+HEAT, PENALTY = (-1, 2), (-3, 2)
+LARGEST_COST, ZERO_COST = 2**30, 2**35
+
+
+def _new_walk(model: Model, start: Array, means: Means) -> tuple[kernels.Walk, float]:
+    """Also returns the typical cost of an entry, in the walk's units."""
+    values = np.minimum(model.values, 0)
+    scale = LARGEST_COST / max(1e-6, -values.min(where=values > -np.inf, initial=0))
+    cost = np.minimum(values * -scale, ZERO_COST).astype(np.int64)
+    status = np.zeros(1, kernels.STATUS)
+    status["least"], status["random"] = 2**62, means.random.integers(1, 2**62)
+    walk = kernels.Walk(
+        status=status,
+        state=start.copy(),
+        best=start.copy(),
+        cost=cost,
+        load=cost.copy(),
+        penalised=np.empty(len(cost), np.int32),
+        entry=integers(model.tables),
+        urgency=integers(model.tables),
+        score=integers(model.state_at[-1]),
+        pending=integers(model.nodes),
+        listed=integers(model.nodes),
+    )
+    return walk, min(scale * typical_cost(model), LARGEST_COST)
+
+
+def _start(part: Part) -> Array:
+    try:
+        return part.starts.pop()
+    except IndexError:
+        return part.best.explanation
+
+
+def guided(part: Part, means: Means) -> Iterator[bool]:
+    """Tries of GLS+ of growing length. Yields whether a slice gained."""
+    length = 2.0
+    while True:
+        model = part.shifted
+        walk, typical = _new_walk(model, _start(part), means)
+        penalty = int(typical * math.exp(means.random.uniform(*PENALTY))) + 1
+        seen = 2**62
+        for step in range(int(length * (1 + len(model.values) // SLICE))):
+            walk.status["work"] = SLICE
+            kernels.guided_search(model, walk, penalty, step == 0)
+            least, before = walk.status["least"].item(), seen
+            seen = least
+            yield recombine(part, walk.best, means) if least < before else False
+        length *= 1.3
+
+
+def simulated(part: Part, means: Means) -> Iterator[bool]:
+    """Tries of annealed SS of growing length. Yields whether a slice gained."""
+    length = 8.0
+    while True:
+        model = part.shifted
+        walk, typical = _new_walk(model, _start(part), means)
+        hottest, steps = typical * math.exp(means.random.uniform(*HEAT)), int(length)
+        for step in range(steps):
+            walk.status["work"] = SLICE // 4
+            kernels.simulate(model, walk, hottest * 0.03 ** (step / (steps - 1)), step == 0)
+            yield False
+        yield recombine(part, walk.best, means)
+        length *= 1.1

@@ -1,0 +1,173 @@
+"""A problem as a tree of independent parts, each with its best explanation and its bound."""
+
+import math
+import threading
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from sgs_jit.exact.buckets import Elimination, eliminate, schedule
+from sgs_jit.exact.flat import Cut, all_alive, cut, integers, propagate, value_of
+from sgs_jit.exact.order import ENTRIES_PER_EFFORT, Order, greedy_order
+from sgs_kernels.cpu.solve.model import Model, spread_from
+from sgs_kernels.layout import Array
+
+GAP = 1e-9  # a part is solved when its bound is this near
+MARGIN = 1e-6  # kept when states are pruned, so that rounding never drops the best one's
+TABLE_SHARE = 0.75  # of the memory
+CHEAP_MESSAGE = 64
+CHEAP_WORK = 100_000
+MOST_PARTS = 16  # further components share parts
+
+
+class Means(NamedTuple):
+    memory: float  # bytes
+    random: np.random.Generator
+    stop: Array
+
+    @property
+    def room(self) -> float:
+        """For the entries of messages."""
+        return self.memory * TABLE_SHARE / 8
+
+    @property
+    def search_memory(self) -> float:
+        return self.memory * (1 - TABLE_SHARE)
+
+
+class Best(NamedTuple):
+    value: float
+    explanation: Array  # or None
+
+
+class Reduction(NamedTuple):
+    """A part's optimum is `constant` plus those of the `parts` that remain of it."""
+
+    cut: Cut
+    elimination: Elimination
+    constant: float
+    parts: list[tuple[Cut, "Part"]]
+
+
+class Part:
+    """Any thread may offer explanations. Only the prover changes the rest."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.best = Best(-math.inf, None)
+        self.ceiling = math.inf
+        self.reduction: Reduction | None = None
+        # The same function, less `offset`, in tables whose maxima have been pushed down to 0.
+        self.shifted, self.offset = model, 0.0
+        self.starts: deque[Array] = deque(maxlen=8)  # from the latest mini-buckets
+        self.order: Order | None = None
+        self.level = 0
+        self.effort = 0.0
+        self._lock = threading.Lock()
+
+    def offer(self, explanation: Array) -> bool:
+        """Keeps a copy if it is the best so far, and says whether it gained more than rounding."""
+        value = value_of(self.model, explanation)
+        with self._lock:
+            old = self.best
+            if value >= old.value:
+                self.best = Best(value, explanation.copy())
+        return value > old.value + GAP
+
+    def limit(self, bound: float) -> None:
+        self.ceiling = min(self.ceiling, bound)
+
+    def level_off(self) -> None:
+        """Takes each table's maximum out into the offset, which is then a first bound."""
+        model = self.model
+        maxima = np.maximum.reduceat(model.values, model.value_at[:-1])
+        self.limit(float(maxima.sum()))
+        if self.ceiling > -math.inf:
+            values = model.values - maxima.repeat(model.value_at[1:] - model.value_at[:-1])
+            self.shifted, self.offset = model._replace(values=values), float(maxima.sum())
+
+    def settle(self, optimum: Array) -> None:
+        self.offer(optimum)
+        self.ceiling = self.best.value
+
+    @property
+    def value(self) -> float:
+        return max(self.best.value, self._value_of_parts())
+
+    def _value_of_parts(self) -> float:
+        if self.reduction is None:
+            return -math.inf
+        return self.reduction.constant + sum(part.value for _, part in self.reduction.parts)
+
+    @property
+    def bound(self) -> float:
+        if self.reduction is None:
+            return self.ceiling
+        bounds = [self.reduction.constant, *(part.bound for _, part in self.reduction.parts)]
+        return -math.inf if -math.inf in bounds else min(self.ceiling, sum(bounds))
+
+    def explanation(self) -> Array:
+        """The best one. Its value must be finite."""
+        if self.reduction is None or self.best.value >= self._value_of_parts():
+            return self.best.explanation
+        states = np.full(self.reduction.cut.model.nodes, -1, np.int64)
+        for piece, part in self.reduction.parts:
+            piece.lift(part.explanation(), states)
+        return self.reduction.cut.lift(self.reduction.elimination.decode(states))
+
+    def unsolved(self) -> list["Part"]:
+        """The parts still worth searching. With none, the explanation is optimal or none exists."""
+        if self.bound <= self.value + GAP:
+            return []
+        if self.reduction is None:
+            return [self]
+        return [leaf for _, part in self.reduction.parts for leaf in part.unsolved()]
+
+    def reduce(self, alive: Array, means: Means) -> None:
+        """Propagates zeros, eliminates cheap nodes, and splits the rest.
+
+        The states alive must include an optimum.
+        """
+        room, stop = means.room, means.stop
+        if propagate(self.shifted, alive, stop) is not None:
+            self.ceiling = -math.inf
+            return
+        whole = cut(self.shifted, alive)
+        model = whole.model
+        order = greedy_order(model, stop, cheap=max(CHEAP_MESSAGE, model.states.max(initial=1)))
+        easy = order.work <= CHEAP_WORK + 4 * ENTRIES_PER_EFFORT * order.effort
+        count = model.nodes if easy and order.entries <= room else order.cheap
+        plan = schedule(model, order.nodes, stop, count=count)
+        if plan.entries > room / 4 and count < model.nodes:
+            count, plan = 0, schedule(model, order.nodes, stop, count=0)
+        elimination = eliminate(model, plan, stop)
+        pieces = _components(elimination) if count < model.nodes else []
+        parts = [(piece, Part(piece.model)) for piece in pieces]
+        best = self.best
+        for piece, part in parts:
+            part.level = self.level
+            part.level_off()
+            if best.value > -math.inf:
+                part.offer(piece.project(whole.project(best.explanation)))
+        constant = self.offset + whole.constant + elimination.bound
+        self.reduction = Reduction(whole, elimination, constant, parts)
+
+
+def _components(elimination: Elimination) -> list[Cut]:
+    """The connected pieces that the nodes not eliminated form."""
+    model, buckets = elimination.model, elimination.buckets
+    left, label = buckets.order[buckets.eliminated :], integers(model.nodes)
+    # The eliminated nodes connect only what their messages connect.
+    count = spread_from(model, left, model.nodes, label, integers(model.nodes))
+    label %= MOST_PARTS
+    home = buckets.home[: model.tables]
+    tables = np.flatnonzero((home >= buckets.eliminated) & (home < model.nodes))
+    owner = label[buckets.order[home[tables]]]
+    label[buckets.order[: buckets.eliminated]] = -1
+    pieces = []
+    for index in range(1, min(count, MOST_PARTS) + 1):
+        alive = all_alive(model) * (label == index % MOST_PARTS).repeat(model.states)
+        alive[model.state_at[:-1]] = 1
+        pieces.append(cut(model, alive, tables[owner == index % MOST_PARTS]))
+    return pieces

@@ -1,0 +1,103 @@
+import csv
+import io
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from sgs_jit.api.solve import solve
+from sgs_jit.cli.main import app
+from sgs_jit.formats.answers import csv_lines
+from tests.reference.networks import make_network
+
+ASIA = "example:asia"
+CASES = """\
+status;XRay;either;tub;note
+=1+1;yes;;;"a;b"
+two;yes;no;yes;
+three;maybe;;;
+four;NA
+five;no;;;;extra
+"""
+
+
+def run(tmp_path, *arguments):
+    (tmp_path / "cases.csv").write_text(CASES)
+    return CliRunner().invoke(
+        app, ["solve", ASIA, "--cases", str(tmp_path / "cases.csv"), *arguments]
+    )
+
+
+def test_each_row_gets_its_own_status(tmp_path):
+    done = run(tmp_path)
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert done.exit_code == 0
+    assert [row["status_"] for row in rows] == [
+        "optimal",
+        "impossible",
+        "invalid",
+        "optimal",
+        "invalid",
+    ]
+    assert [row["status"] for row in rows] == ["'=1+1", "two", "three", "four", "five"]
+    assert (rows[0]["note"], rows[0]["lung"], rows[2]["xray"]) == ("a;b", "yes", "maybe")
+    assert "line 4: node 'xray' has no state 'maybe'" in rows[2]["message"]
+    assert float(rows[3]["ln_probability"]) == solve(ASIA).ln_probability
+
+
+def test_json_keeps_text_as_it_was(tmp_path):
+    cases = json.loads(run(tmp_path, "--json", "--top", "2").stdout)["cases"]
+    assert cases[0]["columns"] == {"status": "=1+1", "note": "a;b"}
+    assert [len(case["explanations"]) for case in cases] == [2, 0, 0, 2, 0]
+    assert cases[1]["conflict"] == {"either": "no", "tub": "yes"}
+
+
+def test_top_writes_a_row_for_each_explanation(tmp_path):
+    run(tmp_path, "--top", "2", "--out", str(tmp_path / "out.csv"))
+    with open(tmp_path / "out.csv") as file:
+        found = [(row["line"], row["rank"]) for row in csv.DictReader(file)]
+    assert found == [
+        ("2", "1"),
+        ("2", "2"),
+        ("3", ""),
+        ("4", ""),
+        ("5", "1"),
+        ("5", "2"),
+        ("6", ""),
+    ]
+
+
+def test_cases_in_parallel_equal_cases_alone():
+    states = ("yes", "no", None)
+    cases = [{"xray": a, "dysp": b, "either": c} for a in states for b in states for c in states]
+    together = solve(ASIA, cases=cases, evidence="smoke=no", threads=3).cases
+    framed = solve(ASIA, cases=pd.DataFrame(cases), evidence="smoke=no").cases
+    for case, one, other in zip(cases, together, framed, strict=True):
+        alone = solve(ASIA, evidence={"smoke": "no"} | {k: v for k, v in case.items() if v})
+        assert one.assignment == other.assignment == alone.assignment
+
+
+def test_a_row_that_contradicts_the_common_evidence_is_invalid():
+    result = solve(ASIA, cases=[{"smoke": "yes"}, {"smoke": "no"}], evidence="smoke=no")
+    assert [case.status for case in result.cases] == ["invalid", "optimal"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "state"),
+    [("NA", "NA"), ("None", "None"), ("04", "04"), ("4", "4"), ("4.0", "4"), ("TRUE", "True")],
+)
+def test_states_are_strings(tmp_path, cell, state):
+    states = ("NA", "None", "04", "4", "True", "likely")
+    network = replace(make_network([((0,), [1, 1, 1, 1, 1, 9])]), states=(states,))
+    (tmp_path / "cases.csv").write_text(f"id,n0\n1,{cell}\n2,\n")
+    cases = solve(network, cases=tmp_path / "cases.csv", progress=False).cases
+    assert [case.assignment["n0"] for case in cases] == [state, "likely"]
+
+
+def test_no_cell_is_a_formula_and_numbers_stay_numbers():
+    formulas = ["=A1", "+A1", "-1+A1", "@SUM(A1)", " =A1", "\t=A1", "\r=A1"]
+    plain = ["-3.5", "+2", "-1e-05", "a=b", "x;=A1", ""]
+    text = "".join(csv_lines([formulas + plain]))
+    assert next(csv.reader(io.StringIO(text, newline=""))) == [f"'{f}" for f in formulas] + plain
