@@ -110,6 +110,7 @@ def _result(
 
 def _record(objective: Objective, result: BoaResult) -> Record:
     settings = asdict(result.settings) | {"target": result.target, **objective.identity}
+    del settings["seed"]
     if not objective.problem:  # without a hash, this keeps different problems apart
         settings["problem"] = objective.source
     return Record(
@@ -119,7 +120,7 @@ def _record(objective: Objective, result: BoaResult) -> Record:
         network=result.network,
         network_hash=network_hash(objective.problem.network) if objective.problem else None,
         evidence=result.evidence,
-        seed=settings.pop("seed"),
+        seed=result.seed,
         settings=strict(settings),
         arithmetic_version=ARITHMETIC_VERSION,
         search_seconds=result.search_seconds,

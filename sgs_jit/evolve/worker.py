@@ -90,7 +90,8 @@ class BoaWorker:
 
     def run(self, first: int, count: int, stop: Array) -> Shard:
         population, runs = self.state.population, np.zeros(count, layout.RUN)
-        status, measures = population.status[0], []
+        status = population.status[0]
+        measures: list[Array] = []
         status["run"], status["paused"], status["best"] = first, 0, _NOTHING
         while True:
             evolve(*self._arguments, stop, first, runs)

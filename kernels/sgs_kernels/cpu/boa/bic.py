@@ -18,7 +18,7 @@ def transpose(coding: Coding, columns: Columns, n_log_n: Array, strings: Array, 
     width, size, bits, everyone = columns.width, columns.size, columns.bits, columns.cells
     for word in each(0, width):
         everyone[word] = -1 if size - 64 * word >= 64 else (1 << (size & 63)) - 1
-    for index in each(0, coding.count):
+    for index in each(0, coding.length):
         variable = coding.variables[index]
         source, shift, start = variable.word * step, variable.shift, variable.column * width
         if variable.states == 2:

@@ -37,10 +37,10 @@ def _begin(coding: Coding, fitness: Fitness, plan: Plan, state: State) -> None:
     status.born_end, status.goal = size, fitness.goal
     if fitness.kind == RANDOM_NETWORK:
         order = state.moves.stack
-        status.goal = draw_network(fitness, population, order, words, coding.count, status.run)
+        status.goal = draw_network(fitness, population, order, words, coding.length, status.run)
     for item in range(coding.words * step):
         strings[item] = 0
-    for index in each(0, coding.count):
+    for index in each(0, coding.length):
         variable = coding.variables[index]
         target, states, shift = variable.word * step, variable.states, variable.shift
         draw(plan.key, status.run, stream(0, STRINGS) + index, words, size)

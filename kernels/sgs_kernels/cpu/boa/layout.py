@@ -53,8 +53,8 @@ class Key(NamedTuple):
 
 class Coding(NamedTuple):
     variables: Array
-    count: int
-    words: int  # of a string
+    length: int  # of a string, in variables
+    words: int  # and in words
 
 
 class Fitness(NamedTuple):
@@ -178,8 +178,8 @@ def new_sampler(coding: Coding, selected: int, capacity: int, words: int = 0) ->
         capacity,
         aligned(capacity, np.int64),
         aligned((selected + 1) * widest, np.int64),
-        aligned(max(capacity, coding.count, words) + BATCH, np.uint32),
-        aligned(coding.count, np.uint8),
+        aligned(max(capacity, coding.length, words) + BATCH, np.uint32),
+        aligned(coding.length, np.uint8),
     )
 
 
@@ -187,11 +187,11 @@ def state_bytes(coding: Coding, population: int, selected: int) -> int:
     """Roughly what `new_state` takes."""
     states = coding.variables["states"]
     per_selected = 8 * int(states.max(initial=1)) + int(states.sum()) // 8
-    return 9 * coding.count**2 + 16 * (coding.words + 7) * population + per_selected * selected
+    return 9 * coding.length**2 + 16 * (coding.words + 7) * population + per_selected * selected
 
 
 def new_state(coding: Coding, fitness: Fitness, plan: Plan) -> State:
-    count, states = coding.count, coding.variables["states"]
+    count, states = coding.length, coding.variables["states"]
     capacity = max(plan.selected + plan.replaced, plan.population)
     width, columns = -(-plan.selected // 64), int(states.sum())
     space = 1 << count if fitness.kind == RANDOM_NETWORK else 0

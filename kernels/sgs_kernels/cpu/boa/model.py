@@ -44,6 +44,12 @@ def _count(
     variable = coding.variables[child]
     source, shift, mask = variable.word * sampler.capacity, variable.shift, variable.mask
     states = variable.states
+    if total == 1 and states == 2:  # a sum is vectorised, and a histogram is not
+        ones = 0
+        for item in range(selected):
+            ones += strings[source + item] >> shift & 1
+        counts[0], counts[1] = selected - ones, ones
+        return total
     for cell in each(0, total * states):
         counts[cell] = 0
     for item in each(0, selected):
@@ -72,12 +78,8 @@ def _draw_variable(
     born: int,
     count: int,
 ) -> None:
-    variable, counts, groups, words = (
-        coding.variables[child],
-        sampler.counts,
-        sampler.groups,
-        sampler.words,
-    )
+    variable = coding.variables[child]
+    counts, groups, words = sampler.counts, sampler.groups, sampler.words
     states, shift, target = variable.states, variable.shift, variable.word * sampler.capacity + born
     # Each count becomes the least 32-bit draw that passes its state. None passes the last.
     for row in each(0, rows * states, states):
@@ -86,7 +88,11 @@ def _draw_variable(
         for state in each(0, states):
             running += counts[row + state]
             counts[row + state] = int((running + (state + 1) * added) / total * 2.0**32)
-    if states == 2:
+    if states == 2 and rows == 1:
+        threshold = counts[0]
+        for item in range(count):
+            strings[target + item] |= (words[item] >= threshold) << shift
+    elif states == 2:
         for item in each(0, count):
             strings[target + item] |= (words[item] >= counts[2 * groups[born + item]]) << shift
     else:
@@ -119,17 +125,20 @@ def draw_strings(
     for word in each(0, coding.words):
         for item in range(count):
             strings[word * sampler.capacity + born + item] = 0
-    done, left = sampler.done, coding.count
-    for child in each(0, coding.count):
+    done, left = sampler.done, coding.length
+    for child in each(0, coding.length):
         done[child] = 0
     while left:
-        for child in each(0, coding.count):
+        for child in each(0, coding.length):
             ready = not done[child]
             for place in each(0, dag.degrees[child]):
                 ready &= done[dag.parents[child * MAX_PARENTS + place]] != 0
             if ready:
                 rows = _count(coding, dag, sampler, strings, child, selected, born + count)
-                draw(key, run, operation + child, sampler.words, count)
+                # Once the selected agree on a bit, stale words draw it as well as fresh ones.
+                settled = rows == 1 and coding.variables[child].states == 2 and not smoothing
+                if not (settled and sampler.counts[0] * sampler.counts[1] == 0):
+                    draw(key, run, operation + child, sampler.words, count)
                 _draw_variable(coding, sampler, strings, child, rows, smoothing, born, count)
                 done[child] = 1
                 left -= 1
@@ -159,7 +168,7 @@ def log_probabilities(
         )
     for item in each(0, count):
         sums[item] = 0.0
-    for child in each(0, code.count):
+    for child in each(0, code.length):
         variable = code.variables[child]
         states, source = variable.states, variable.word * scratch.capacity + selected
         rows = _count(code, graph, scratch, packed, child, selected, selected + count)

@@ -1,7 +1,9 @@
 """Greedy and stochastic search for a structure, after section III of Wu and Shapiro."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from sgs_kernels.cpu.boa.bic import likelihood
 from sgs_kernels.cpu.boa.calls import never_inline
@@ -31,6 +33,10 @@ EDGE, CYCLIC = 1, 2
 
 NONE = -1
 
+# Numba would compile a routine again for each constant that it is given.
+_int: Any = np.int64
+_bool: Any = np.bool_
+
 
 class Learner(NamedTuple):
     coding: Coding
@@ -43,7 +49,7 @@ class Learner(NamedTuple):
 @inline
 def _has_room(learner: Learner, child: int, parent: int) -> bool:
     rows = learner.moves.rows[child] * learner.coding.variables[parent].states
-    return learner.dag.degrees[child] < learner.search.max_parents and rows <= MAX_ROWS
+    return (learner.dag.degrees[child] < learner.search.max_parents) & (rows <= MAX_ROWS)
 
 
 @inline
@@ -57,7 +63,7 @@ def _penalty(learner: Learner, child: int, parent: int, rows: int) -> float:
 @inline
 def _toggle(learner: Learner, child: int, parent: int) -> None:
     dag, moves, states = learner.dag, learner.moves, learner.coding.variables[parent].states
-    first, edge = child * MAX_PARENTS, child * learner.coding.count + parent
+    first, edge = child * MAX_PARENTS, child * learner.coding.length + parent
     place = end = first + dag.degrees[child]
     while place > first and dag.parents[place - 1] >= parent:
         place -= 1
@@ -81,20 +87,22 @@ def _score_additions(learner: Learner, child: int) -> None:
     """Forgets the child's gains, and finds those of the additions that could pay for themselves."""
     never_inline()
     coding, search, columns, dag, moves = learner
-    row, rows, count = child * coding.count, moves.rows[child], 0
-    for parent in each(0, coding.count):
+    row, rows, count = child * coding.length, moves.rows[child], _int(0)
+    for parent in each(0, coding.length):
         moves.gains[row + parent] = -math.inf
-        # A parent cannot explain more than the entropy of either end of its edge.
-        most = min(columns.information[child], columns.information[parent])
+    # A parent cannot explain more than the entropy of either end of its edge.
+    information = columns.information[child]
+    if information <= float(rows) * search.half_log:
+        return
+    for parent in each(0, coding.length):
+        most = min(information, columns.information[parent])
+        useful = most > _penalty(learner, child, parent, rows)
+        useful &= (parent != child) & (moves.marks[row + parent] & EDGE == 0)
+        useful &= _has_room(learner, child, parent)
         columns.candidates[count] = parent
-        count += (
-            (most > _penalty(learner, child, parent, rows))
-            & (parent != child)
-            & (moves.marks[row + parent] & EDGE == 0)
-            & _has_room(learner, child, parent)
-        )
+        count += useful
     if count:
-        before = likelihood(coding, columns, search.n_log_n, dag, child, int(NONE), count)
+        before = likelihood(coding, columns, search.n_log_n, dag, child, _int(NONE), count)
         for place in each(0, count):
             parent = columns.candidates[place]
             penalty = _penalty(learner, child, parent, rows)
@@ -105,12 +113,12 @@ def _score_additions(learner: Learner, child: int) -> None:
 def _score_toggle(learner: Learner, child: int, parent: int) -> None:
     never_inline()
     coding, search, columns, dag, moves = learner
-    edge, rows = child * coding.count + parent, moves.rows[child]
+    edge, rows = child * coding.length + parent, moves.rows[child]
     present = moves.marks[edge] & EDGE != 0
     if present or _has_room(learner, child, parent):
         columns.candidates[0] = parent
         without = parent if present else NONE
-        before = likelihood(coding, columns, search.n_log_n, dag, child, without, 1)
+        before = likelihood(coding, columns, search.n_log_n, dag, child, without, _int(1))
         if present:
             rows //= coding.variables[parent].states
         gain = columns.sums[0] - before - _penalty(learner, child, parent, rows)
@@ -120,7 +128,7 @@ def _score_toggle(learner: Learner, child: int, parent: int) -> None:
 @inline
 def _gain(learner: Learner, child: int, parent: int) -> float:
     """Of adding or removing an edge, whichever applies."""
-    edge = child * learner.coding.count + parent
+    edge = child * learner.coding.length + parent
     if learner.moves.gains[edge] == -math.inf:
         _score_toggle(learner, child, parent)
     return learner.moves.gains[edge]
@@ -159,9 +167,9 @@ def _move(learner: Learner, child: int, parent: int, reverse: bool) -> None:
 
 @inline
 def _choose_addition(learner: Learner, child: int) -> None:
-    moves, count = learner.moves, learner.coding.count
+    moves, count = learner.moves, learner.coding.length
     best, chosen = -math.inf, NONE
-    for parent in each(0, count):
+    for parent in each(0, count if learner.columns.information[child] else 0):
         edge = child * count + parent
         barred = moves.marks[edge] | moves.marks[parent * count + child] & EDGE
         gain = moves.gains[edge]
@@ -174,7 +182,7 @@ def _choose_addition(learner: Learner, child: int) -> None:
 @inline
 def _best_move(learner: Learner) -> tuple[int, int, bool]:
     """(child, parent, reverse). Ties go to additions, then to the least child and parent."""
-    dag, moves, count = learner.dag, learner.moves, learner.coding.count
+    dag, moves, count = learner.dag, learner.moves, learner.coding.length
     best, child, reverse = learner.search.min_gain, NONE, False
     for head in each(0, count):
         if moves.best_gains[head] > best:
@@ -196,7 +204,7 @@ def _best_move(learner: Learner) -> tuple[int, int, bool]:
 @inline
 def _greedy(learner: Learner, stop: Array) -> None:
     """Only the best move is checked for cycles. One that fails is barred until an edge goes."""
-    dag, moves, count = learner.dag, learner.moves, learner.coding.count
+    dag, moves, count = learner.dag, learner.moves, learner.coding.length
     lost_edge = True
     while not is_raised(stop):
         if lost_edge:
@@ -223,7 +231,7 @@ def _greedy(learner: Learner, stop: Array) -> None:
 def _try_pair(learner: Learner, one: int, other: int) -> bool:
     """Makes the best move between two variables, if it gains. Ties go to removal, or to `one`
     as the parent."""
-    dag, moves, count = learner.dag, learner.moves, learner.coding.count
+    dag, moves, count = learner.dag, learner.moves, learner.coding.length
     least = learner.search.min_gain
     forward, backward = other * count + one, one * count + other
     if (moves.marks[forward] | moves.marks[backward]) & EDGE:
@@ -240,7 +248,7 @@ def _try_pair(learner: Learner, one: int, other: int) -> bool:
     child, parent = (other, one) if moves.gains[forward] >= moves.gains[backward] else (one, other)
     for _ in each(0, 2):
         if moves.gains[child * count + parent] > least and not _leads_to(dag, moves, child, parent):
-            _move(learner, child, parent, bool(0))
+            _move(learner, child, parent, _bool(False))
             return True
         child, parent = parent, child
     return False
@@ -250,9 +258,9 @@ def _try_pair(learner: Learner, one: int, other: int) -> bool:
 def _stochastic(
     learner: Learner, plan: Plan, run: int, operation: int, words: Array, stop: Array
 ) -> None:
-    count, failures = learner.coding.count, 0
+    count, failures = learner.coding.length, 0
     while count > 1 and not is_raised(stop):
-        draw(plan.key, run, operation, words, int(BATCH))
+        draw(plan.key, run, operation, words, _int(BATCH))
         operation += 1
         for index in each(0, BATCH):
             # The fraction that the first choice leaves makes the second.
@@ -266,7 +274,7 @@ def _stochastic(
 @inline
 def _start(learner: Learner, plan: Plan, run: int, operation: int, words: Array) -> None:
     """An empty structure, or one with each edge that follows a random order drawn on its own."""
-    moves, count = learner.moves, learner.coding.count
+    moves, count = learner.moves, learner.coding.length
     for edge in range(count * count):
         moves.marks[edge] = 0
     for child in each(0, count):
@@ -291,7 +299,7 @@ def learn(
     never_inline()
     if generation == 1 or not plan.carry:
         _start(learner, plan, run, stream(generation, START), words)
-    for child in each(0, learner.coding.count):
+    for child in each(0, learner.coding.length):
         if is_raised(stop):
             return
         _score_additions(learner, child)
