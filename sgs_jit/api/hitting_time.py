@@ -108,7 +108,7 @@ def hitting_time(
 
     >>> result = hitting_time("example:asia", init="UN", search="NU", max_flips=math.inf)
     >>> round(result.expected_flips, 2)
-    305.39
+    301.2
 
     Raises InputError or ImpossibleEvidenceError. Ctrl-C while a walk is counted raises
     Interrupted, whose `result` is the walk of the runs made so far.

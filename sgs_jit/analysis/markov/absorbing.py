@@ -98,19 +98,20 @@ class Absorbing:
         if max_flips is None:
             finite = ~reachable(self.moves.T, self.endless())
             return self._solve(reachable(self.moves, start > 0), finite)
-        # After `step` flips: the chances of succeeding now, of ending now, and of flipping again.
-        now = np.column_stack([self.optimal, self.optimal + self.ended, self.moves.sum(axis=1)])
-        success, flips = now[:, 0].copy(), np.zeros(len(start))
+        # After `step` flips: the chances of succeeding now, of giving up now, and of going on.
+        arriving, ending, going = self.optimal.astype(float), self.ended, self.moves.sum(axis=1)
+        success, flips = arriving.copy(), np.zeros(len(start))
         for step in range(1, max_flips + 1):
-            flips += now[:, 2]
-            now = self.moves @ now
-            success += now[:, 0]
+            flips += going
+            arriving, going = self.moves @ arriving, self.moves @ going
+            ending = self.moves @ ending if ending.any() else ending
+            success += arriving
             if step % 16 == 0:
                 progress(step)
-                left = max_flips - step  # no column's greatest entry ever grows
-                settled = left * now[:, 0].max() <= NEGLIGIBLE * (start @ success)
-                if settled and left**2 * now[:, 1].max() <= NEGLIGIBLE:
-                    return Outcomes(success, flips + left * now[:, 2])
+                left = max_flips - step  # and no vector's greatest entry ever grows
+                settled = left * arriving.max() <= NEGLIGIBLE * (start @ success)
+                if settled and left**2 * (arriving + ending).max() <= NEGLIGIBLE:
+                    return Outcomes(success, flips + left * going)
         return Outcomes(success, flips)
 
     def occupancy(self, start: Floats) -> Iterator[Floats]:

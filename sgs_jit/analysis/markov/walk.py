@@ -36,14 +36,16 @@ def _rows(weights: Floats, otherwise: Any) -> Floats:
 class _Chances:
     """A walk's probabilities, from a weighted sum of its batches.
 
-    Where one heuristic was never seen, all of them together stand in for it.
+    Where one heuristic was never seen, all of them together stand in for it. Counted moves also
+    get one step's worth of that, or an operator seen twice on a rare level could make a trap of it.
     """
 
-    def __init__(self, counts: Counts, batches: Floats) -> None:
+    def __init__(self, counts: Counts, batches: Floats, counted: bool) -> None:
         starts, moves, cut_off = (array @ batches for array in counts)
         pooled = moves.sum(axis=0)
         self.starts = _rows(starts, _rows(starts.sum(axis=0), 0))
-        self.moves = _rows(moves, _rows(pooled, np.eye(len(MOVES))[GAVE_UP]))
+        together = _rows(pooled, np.eye(len(MOVES))[GAVE_UP])
+        self.moves = _rows(moves + counted * together, together)
         self.moves[:, -1] = 0
         self.cut_off = _rows(np.column_stack([cut_off, pooled.sum(axis=1)]), 0)[:, 0]
 
@@ -98,7 +100,7 @@ class RandomWalk:
         """`counts` has a row for each heuristic of the settings, and no batch without runs."""
         self.init, self.search, self.weights = settings.init, settings.search, weights
         self._counts, self._batches = counts, counts.cut_off.shape[-1]
-        self._chances = _Chances(counts, np.ones(self._batches))
+        self._chances = self._weighing(np.ones(self._batches))
         self.starts = dict(zip(self.init, self._chances.starts, strict=True))
         self.moves = dict(zip(self.search, self._chances.moves, strict=True))
         self.visits = _rows(counts.moves.sum(axis=(0, 2, 3)).astype(float), 0)
@@ -108,9 +110,12 @@ class RandomWalk:
     def __repr__(self) -> str:
         return f"<RandomWalk of {len(self.visits)} levels, by {self.weights} weights>"
 
+    def _weighing(self, batches: Floats) -> _Chances:
+        return _Chances(self._counts, batches, self.weights == "counted")
+
     @cached_property
     def _left_out(self) -> list[_Chances]:
-        return [_Chances(self._counts, kept) for kept in 1 - np.eye(self._batches) if kept.any()]
+        return [self._weighing(kept) for kept in 1 - np.eye(self._batches) if kept.any()]
 
     def _shares(self, name: str, given: Any, own: Portfolio) -> Floats:
         shares = checks.shares(name, own if given is None else given, own)
@@ -179,7 +184,7 @@ class RandomWalk:
             kind=f"walk by {self.weights} weights",
             domain=(0.0, 1.0),
             _terms=ratio(self._chances),
-            _replicates=tuple(ratio(_Chances(self._counts, draw.astype(float))) for draw in draws),
+            _replicates=tuple(ratio(self._weighing(draw.astype(float))) for draw in draws),
         )
 
     def basic(self) -> tuple[Floats, Any]:

@@ -86,6 +86,15 @@ def test_a_walk_is_counted_without_a_proved_optimum():
     assert abs(result.expected_flips - truth) < SIGMAS * result.expected_flips_se
 
 
+def test_sparse_counts_make_no_false_trap():
+    network = random_network(3, nodes=30, states=(3, 4))
+    for seed in range(8):
+        walk = model(
+            network, **MIXED, max_flips=30, walk="counted", runs=3, init="FS", seed=seed
+        ).walk
+        assert all(math.isfinite(walk.predict(search=name).flips) for name in walk.search)
+
+
 def test_degenerate_counts():
     hopeless = model(NETWORK, walk="counted", runs=5, target=1, max_run_flips=50)
     assert hopeless.expected_flips == math.inf
