@@ -17,6 +17,7 @@ from sgs_jit.api.load import load
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.network import Table
 
+MANY_NODES = "random:n=2000"  # small tables with no repeats, the reader's worst case
 NETWORKS = ("munin2", "mildew")
 
 
@@ -30,9 +31,11 @@ def against_pyagrum(options, folder):
     import pyagrum
 
     print("| File | sgs-jit, ms | pyAgrum, ms | Times as fast |\n|---|---|---|---|")
-    for name in NETWORKS:
-        path = folder / f"{name}.bif"
-        path.write_bytes(gzip.decompress((options.networks / f"{name}.bif.gz").read_bytes()))
+    paths = [folder / f"{name}.bif" for name in NETWORKS]
+    for path in paths:
+        path.write_bytes(gzip.decompress((options.networks / f"{path.name}.gz").read_bytes()))
+    convert(MANY_NODES, folder / "random.bif")
+    for path in [*paths, folder / "random.bif"]:
         pairs = [
             (seconds(load, path), seconds(pyagrum.loadBN, path)) for _ in range(options.rounds)
         ]

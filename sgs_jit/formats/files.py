@@ -15,7 +15,8 @@ from sgs_jit.model import limits
 from sgs_jit.model.errors import InputError
 
 COMPRESSIONS = (".gz", ".xz")
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**16
+_UNMEASURED_BYTES = 2**23
 _XML_ENCODING = re.compile(
     rb"""\s*+<\?xml\s[^>]{0,99}?encoding\s*=\s*["']"""
     rb"((?:iso-?8859|latin|windows|cp|koi8|mac|shift|euc|gb|big5)[\w-]{0,20})",
@@ -52,11 +53,11 @@ def read_bytes(path: Path) -> bytes:
             magic = file.peek(6)
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.GzipFile(fileobj=file) as unpacked:
-                    return _read_bounded(unpacked, packed=True)
+                    return _read_bounded(unpacked, packed=True, keep=not file.seekable())
             if magic.startswith(b"\xfd7zXZ\0"):
                 with lzma.LZMAFile(file) as unpacked:
-                    return _read_bounded(unpacked, packed=True)
-            return _read_bounded(file)
+                    return _read_bounded(unpacked, packed=True, keep=not file.seekable())
+            return _read_bounded(file, keep=True)
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:
@@ -78,13 +79,18 @@ def decode_text(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _read_bounded(file: BufferedIOBase, *, packed: bool = False) -> bytes:
+def _read_bounded(file: BufferedIOBase, *, keep: bool, packed: bool = False) -> bytes:
+    """A long compressed stream is measured before it is kept, since fresh memory is slow."""
     chunks, size = [], 0
     while chunk := file.read(_CHUNK_BYTES):
-        chunks.append(chunk)
         size += len(chunk)
         check_size(size, packed=packed)
-    return b"".join(chunks)
+        if keep or size <= _UNMEASURED_BYTES:
+            chunks.append(chunk)
+    if keep or size <= _UNMEASURED_BYTES:
+        return b"".join(chunks)
+    file.seek(0)
+    return _read_bounded(file, packed=packed, keep=True)
 
 
 def check_size(size: int, *, packed: bool = False) -> None:

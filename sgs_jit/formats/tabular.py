@@ -141,6 +141,8 @@ def _sheets(data: bytes) -> list[list[Row]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), packed=True)
+            if any(b"<!ENTITY" in archive.read(member) for member in archive.infolist()):
+                raise InputError("the workbook declares XML entities. Save the table as CSV.")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(
                 io.BytesIO(data), read_only=True, data_only=True, keep_links=False

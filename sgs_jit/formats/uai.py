@@ -22,11 +22,13 @@ from sgs_jit.model.network import Network, Table
 
 SIGNATURE = re.compile(r"(?:\s++|#[^\n]*+)*(BAYES|MARKOV)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"#[^\n]*+")
+_TRAILING_COMMENT = re.compile(r"^[ \t]*+[0-9][^#\n]*+#", re.MULTILINE)
 
 
 def read(text: str) -> Network:
-    commented = "#" in text
-    if commented:
+    commented = False
+    if "#" in text:
+        commented = bool(_TRAILING_COMMENT.search(text))
         text = _COMMENT.sub("", text)
     kind = SIGNATURE.match(text)
     if not kind:
@@ -48,9 +50,9 @@ def read(text: str) -> Network:
     validate.check_scopes(names, states, scopes, directed=directed)
     if commented and any(len(scope) > 1 + directed for scope in scopes):
         raise InputError(
-            "the file has '#' comments, as pyAgrum writes, and pyAgrum's tables are not in UAI's "
-            "order. Save the network as BIF; or, if the last node of each scope does change "
-            "fastest, remove the comments."
+            "the file has '#' comments after its numbers, as pyAgrum writes, and pyAgrum's tables "
+            "are not in UAI's order. Save the network as BIF; or, if the last node of each scope "
+            "does change fastest, remove the comments."
         )
     tables = _read_tables(numbers, scopes, sizes)
     if not directed:

@@ -142,6 +142,12 @@ def test_decompression_stops_at_the_limit(refusal, monkeypatch):
     assert "limit of 1 MiB" in refusal("a.bif.gz", damaged_at_the_end)
 
 
+def test_a_long_compressed_file_is_read_whole(load, monkeypatch):
+    monkeypatch.setattr("sgs_jit.formats.files._UNMEASURED_BYTES", 1000)
+    padded = gzip.compress(b" " * 2**17) + gzip.compress(TEXTS["bif"].encode())
+    assert contents(load("a.bif.gz", padded)) == contents(load("a.bif", TEXTS["bif"]))
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "a.bif").open("wb") as file:
         file.truncate(limits.MAX_FILE_BYTES + 1)

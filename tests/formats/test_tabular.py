@@ -82,6 +82,13 @@ def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
         read_table(tmp_path / "t.xlsx", COLUMNS)
 
 
+def test_a_workbook_with_entities_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')
+    with pytest.raises(InputError, match="entities"):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
+
+
 def test_a_data_frame_keeps_every_row():
     frame = pd.DataFrame(
         {"a": [4, np.nan], 7: [True, None], "c": ["NA", pd.NA], "d": np.float32([0.1, np.nan])}

@@ -27,7 +27,9 @@ def test_a_table_belongs_to_the_last_node_of_its_scope(load, text):
 
 
 def test_markov_tables_are_any_factors(load):
-    network = load("m.uai", "MARKOV 3 2 2 4  3  2 1 0  0  1 1  4 1 2 3 1e24  1 7  2 0 5")
+    network = load(
+        "m.uai", "# 1 # note\nMARKOV 3 2 2 4  3  2 1 0  0  1 1  4 1 2 3 1e24  1 7  2 0 5"
+    )
     assert not network.directed
     assert network.entries([0, 1, 3]) == [3, 7, 5]
 
