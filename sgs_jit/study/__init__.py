@@ -1,0 +1,1 @@
+"""Studies: sweeps, comparison and tuning."""

@@ -1,0 +1,98 @@
+"""When a cell has enough runs.
+
+A rule looks only at runs 0 to n - 1, for n on a fixed ladder, and never at a clock. So where it
+stops does not depend on workers, shards or crashes.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sgs_jit.results.estimates import mean_per_success
+from sgs_jit.results.histogram import Histograms
+
+Z = 1.96
+# Fewer say too little about the spread of a skewed law.
+LEAST_RUNS, LEAST_SUCCESSES = 128, 30
+HOPELESS_OPERATIONS = 10**8
+
+
+class Check(NamedTuple):
+    """Facts about the first runs of a cell. They hold under any rule."""
+
+    successes: int
+    operations: int
+    precision: float | None  # half the 95% interval of the mean flips, over that mean
+
+
+# By the number of runs.
+Checks = Mapping[int, Check]
+
+
+def check(histograms: Histograms) -> Check:
+    succeeded = histograms["flips_succeeded"]
+    mean, error = mean_per_success(succeeded, histograms["flips_censored"])
+    operations = sum(histograms[f"operations_{end}"].total for end in ("succeeded", "censored"))
+    return Check(succeeded.count, operations, error and Z * error / mean)
+
+
+def ladder(end: int) -> Iterator[int]:
+    """8, 12, 16, 24, 32 and so on, below `end`."""
+    runs = 8
+    while runs < end:
+        yield runs
+        runs += runs // 3 if runs % 3 == 0 else runs // 2
+
+
+def most_operations(max_flips: int | None, max_tries: int | None, run_flips: int | None) -> float:
+    """A bound on the operations of one run."""
+    tries = max_tries or math.inf
+    flips = math.inf if max_flips is None else max_flips and max_flips * tries
+    return tries + min(flips, run_flips or math.inf)
+
+
+class Rule(NamedTuple):
+    """At most `runs`. Without a `budget` of operations, only a cell that never succeeds has one."""
+
+    runs: int
+    precision: float | None = None
+    budget: float | None = None
+
+    def _is_precise(self, runs: int, seen: Check) -> bool:
+        enough = runs >= LEAST_RUNS and seen.successes >= LEAST_SUCCESSES
+        if not enough or self.precision is None or seen.precision is None:
+            return False
+        return seen.precision <= self.precision
+
+    def _may_be_spent(self, runs: int, checks: Checks, per_run: float) -> bool:
+        """Exact where `checks` has these runs. Successes and operations only ever grow."""
+        budget = self.budget or HOPELESS_OPERATIONS
+        if runs * per_run < budget:
+            return False
+        return not any(
+            (at >= runs and seen.operations < budget)
+            or (at <= runs and seen.successes and not self.budget)
+            for at, seen in checks.items()
+        )
+
+    def goal(self, checks: Checks, per_run: float) -> tuple[int, str | None]:
+        """How many runs are certainly needed, and the cell's status if that is known to be all.
+
+        `per_run` bounds a run's operations. Rungs at which nothing can stop are passed over.
+        """
+        for runs in ladder(self.runs):
+            seen, spent = checks.get(runs), self._may_be_spent(runs, checks, per_run)
+            if seen is None:
+                if spent or (self.precision and runs >= LEAST_RUNS):
+                    return runs, None
+            elif self._is_precise(runs, seen):
+                return runs, "done"
+            elif spent:
+                return runs, "censored"
+        seen = checks.get(self.runs)
+        if seen is None:
+            return self.runs, None
+        if not seen.successes:
+            return self.runs, "censored"
+        imprecise = self.precision and not self._is_precise(self.runs, seen)
+        return self.runs, "imprecise" if imprecise else "done"
