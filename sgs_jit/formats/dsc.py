@@ -14,6 +14,7 @@ SIGNATURE = re.compile(rf"{C_GAP}belief\s++network\b")
 _STRING = r'"[^"]*+"'
 _HEADER = re.compile(rf"\s*+belief\s++network[ \t]*+(?:{_STRING}|[^\s{{]*+)")
 _BLOCK = re.compile(rf'(\w*+)((?:[^"{{}};]++|{_STRING})*)\{{')
+_BLOCKS = "'node NAME {' or 'probability ( ... ) {'"
 _STATEMENT = re.compile(
     rf'[\s;]*+(?:\}}|((?:[^"{{}};]++|{_STRING}|\{{(?:[^"{{}}]++|{_STRING})*\}})+)(?:;|(?=\}})))'
 )
@@ -38,7 +39,7 @@ def read(text: str) -> Network:
     while at < len(text):
         block = _BLOCK.match(text, at)
         if not block:
-            raise unexpected(text, at, "a block", "'node NAME {' or 'probability ( ... ) {'")
+            raise unexpected(text, at, "a block", _BLOCKS)
         kind, title = block[1], one_name(block[2])
         if kind == "node":
             statements, end = _statements(text, block.end(), f"node {title!r}")
@@ -53,8 +54,10 @@ def read(text: str) -> Network:
             definitions.append(Definition(child, parents, at, partial(_values, statements)))
         elif kind in ("", "properties") and not title:  # the network's own attributes
             _, end = _statements(text, block.end(), "the network's properties")
-        else:
+        elif kind.isascii() and title.isidentifier():
             raise error_at(text, at, declarations.not_a_chance_node(title, kind))
+        else:
+            raise unexpected(text, at, "a block", _BLOCKS)
         at = skip_gap(text, end)
     return declarations.assemble(variables, definitions, partial(error_at, text))
 

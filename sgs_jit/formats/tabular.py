@@ -20,6 +20,7 @@ from sgs_jit.model.evidence import fold, value_text
 _DELIMITERS = ",;\t"
 _HEAD_ROWS = 50  # the header is among this many rows that are not blank
 _END = "\0"  # no text holds it, so it comes back as a row of its own unless a quote is open
+_FENCES = (["```"], ["```csv"])  # round a table pasted from Markdown
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -74,7 +75,8 @@ def _records(text: str, delimiter: str) -> Iterator[Row]:
                 return
             if cells and cells[-1].endswith(_END):
                 break
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped) and stripped not in _FENCES:
                 yield Row(line, stripped)
             line = reader.line_num + 1
     raise InputError(f'line {line}: a cell never ends. Close its quote ("), or shorten it.')

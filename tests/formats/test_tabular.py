@@ -28,6 +28,10 @@ def test_every_dialect_gives_the_same_text(tmp_path, delimiter, encoding, title)
     assert rows == [(4, ["NA", "04"]), (6, ["None", "a,b;€"]), (7, ["", "True"])]
 
 
+def test_a_markdown_fence_is_no_row(tmp_path):
+    assert read(tmp_path, "```csv\nxray\nyes\n```\n") == (["xray"], [(3, ["yes"])])
+
+
 def test_ragged_rows_are_returned_with_their_first_lines(tmp_path):
     _, rows = read(tmp_path, gzip.compress(b'asia,xray\na\n"b\nc",d,e\nf,g'))
     assert rows == [(2, ["a"]), (3, ["b\nc", "d", "e"]), (5, ["f", "g"])]
