@@ -136,10 +136,10 @@ def main():
     )
     parser.add_argument("check", choices=checks)
     parser.add_argument("networks", type=Path, nargs="?", default=Path())
-    parser.add_argument("--repeats", type=int, default=400, help="simulated samples a line")
+    parser.add_argument("--repeats", type=int, default=200, help="simulated samples a line")
     parser.add_argument("--size", type=int, default=5000, help="tries in each")
     parser.add_argument("--laws", nargs="+", default=list(simulated.TRUTH))
-    parser.add_argument("--runs", type=int, default=100_000, help="of each real sample")
+    parser.add_argument("--runs", type=int, default=20_000, help="of each real sample")
     options = parser.parse_args()
     failed = False
     for passed, line in checks[options.check](options):

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-from sgs_jit.analysis.resampling import ALPHA, RESAMPLED_CELLS, Estimate, coarsen, resample
+from sgs_jit.analysis.resampling import (
+    ALPHA,
+    RESAMPLED_CELLS,
+    Estimate,
+    bca_interval,
+    coarsen,
+    resample,
+)
 from sgs_jit.results.estimates import Floats, Outcomes, ratio
 from sgs_jit.results.histogram import Integers
 
@@ -133,8 +140,4 @@ def speedups(outcomes: Outcomes) -> dict[int, Estimate]:
     cells = coarsen(outcomes, RESAMPLED_CELLS)
     values, rough, draws = (_speedups(own, chains) for own in (outcomes, cells, resample(cells)))
     draws = draws[:, draws[0] > 0] * (values / rough)[:, None]
-    lows, highs = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2], axis=1)
-    return {
-        count: Estimate(float(value), float(min(low, value)), float(max(high, value)))
-        for count, value, low, high in list(zip(chains, values, lows, highs, strict=True))[1:]
-    }
+    return {chains[at]: bca_interval(float(values[at]), draws[at]) for at in range(1, len(chains))}

@@ -118,7 +118,8 @@ class Fit:
         costs = (costs / np.maximum(succeeded, 1e-100))[:, shown]
         low, high = np.quantile(costs[1:], [ALPHA / 2, 1 - ALPHA / 2], axis=0)
         low, high = np.minimum(low, costs[0]), np.maximum(high, costs[0])
-        return FittedCurve(cutoffs[shown], costs[0], low, high, cutoffs[shown] > horizon)
+        unseen = (cutoffs < tries.lows[tries.succeeded > 0][0]) | (cutoffs > horizon)
+        return FittedCurve(cutoffs[shown], costs[0], low, high, unseen[shown])
 
     def to_dict(self) -> dict[str, Any]:
         curve = self.curve
@@ -135,7 +136,7 @@ class Fit:
             "distance": self.distance,
             "best_max_flips": int(curve.cutoffs[best]) if pays else None,
             "expected_operations": float(curve.costs[best]),
-            "extrapolated": bool(curve.extrapolated[best] and self._tries.censored[-1]),
+            "extrapolated": bool(curve.extrapolated[best] if pays else self._tries.censored[-1]),
         }
 
 

@@ -1,6 +1,5 @@
 """The interval likelihood of a censored histogram: its maximum, curvature and goodness of fit."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -141,9 +140,9 @@ class Likelihood:
     def chi_square(self, fit: Maximum) -> ChiSquare | None:
         """Compares the chance of success in each class of lengths, given that it was reached.
 
-        Classes hold about equal numbers of successes. What moving the parameters could explain is
-        projected out (Dzhaparidze and Nikulin), so the statistic is chi-square although they were
-        fitted to finer cells. None if the classes are too few.
+        Classes hold about equal numbers of successes. The statistic is minimised over the
+        parameters, since at those fitted to finer cells it is not chi-square. None if the classes
+        are too few.
         """
         running, total = self.cells.distribution().running, np.cumsum(self.cells.succeeded)
         classes = min(MOST_CLASSES, int(2 * self.successes**0.4), self.successes // LEAST_PER_CLASS)
@@ -159,14 +158,19 @@ class Likelihood:
         sizes = np.diff(np.append(0, total[ends])) / observed
 
         def angles(theta: Floats) -> Floats:  # the arcsine makes a share's variance constant
-            chances = -np.expm1(np.diff(fit.law.log_survival(theta, cuts)))
-            return 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(np.clip(chances, 0, 1)))
+            theta = np.clip(theta, *np.transpose(fit.law.bounds))
+            chances = -np.expm1(np.minimum(np.diff(fit.law.log_survival(theta, cuts)), 0))
+            return 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(chances))
 
-        residuals = 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(observed)) - angles(fit.theta)
-        slopes = jacobian(angles, fit.theta, SLOPE_STEP).T
-        step, _, rank, _ = np.linalg.lstsq(slopes, residuals, rcond=1e-6)
-        degrees = len(ends) - int(rank)
+        def slopes(theta: Floats) -> Floats:
+            return jacobian(angles, theta, SLOPE_STEP).T
+
+        degrees = len(ends) - len(fit.theta)
         if degrees < 1:
             return None
-        statistic = math.fsum((residuals - slopes @ step) ** 2)
+        seen = 2 * np.sqrt(sizes) * np.arcsin(np.sqrt(observed))
+        nearest = optimize.least_squares(
+            lambda theta: angles(theta) - seen, fit.theta, slopes, ftol=1e-3, max_nfev=20
+        )
+        statistic = 2 * float(nearest.cost)
         return ChiSquare(statistic, degrees, float(special.chdtrc(degrees, statistic)))

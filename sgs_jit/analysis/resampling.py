@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from sgs_jit.results.estimates import Floats, Outcomes, ratio
 
@@ -58,3 +59,15 @@ def resample(outcomes: Outcomes) -> Outcomes:
     generator = np.random.default_rng(0)
     draws[:, occupied] = generator.multinomial(int(total), counts[occupied] / total, RESAMPLES)
     return replace(outcomes, succeeded=draws[:, 0], gave_up=draws[:, 1], censored=draws[:, 2])
+
+
+def bca_interval(value: float, draws: Floats) -> Estimate:
+    """Efron's bias-corrected and accelerated interval, taking the acceleration from the skew."""
+    centred = draws - draws.mean()
+    if centred.std() <= 1e-12 * abs(value):
+        return Estimate(value, value, value)
+    bias = special.ndtri(np.clip(np.mean(draws < value), 0.05, 0.95))
+    acceleration = np.clip(np.mean(centred**3) / centred.std() ** 3 / 6, -0.2, 0.2)
+    ends = bias + np.array([-Z, Z])
+    low, high = np.quantile(draws, special.ndtr(bias + ends / (1 - acceleration * ends))).tolist()
+    return Estimate(value, min(low, value), max(high, value))

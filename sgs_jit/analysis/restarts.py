@@ -64,10 +64,13 @@ def _limits(costs: Floats, errors: Floats, above: float = Z) -> tuple[Floats, Fl
 
 
 def _optimism(rates: Floats, draws: Floats, errors: Floats) -> float:
-    """By how many standard errors a resample's winner may flatter itself: Z if it never changes."""
-    winners = np.argmax(draws, axis=1)
-    gains = 2 * (np.sqrt(draws.max(axis=1) / rates[winners]) - 1) / errors[winners]
-    return max(Z, float(np.quantile(gains, 1 - ALPHA / 2)))
+    """By how many standard errors the luckiest of these cutoffs may flatter itself.
+
+    All contenders count as equals. Following only each resample's winner, which is mostly the
+    sample's own, covered 88% to 93% of flat curves.
+    """
+    luck = (2 * (np.sqrt(draws / rates) - 1) / errors).max(axis=1)
+    return max(Z, float(np.quantile(luck, 1 - ALPHA)))
 
 
 def _contenders(rates: Floats, draws: Floats, best: int, floor: Floats) -> Integers:
@@ -107,12 +110,11 @@ def restart_curve(tries: Outcomes, start: float, scale: float = 1.0) -> RestartC
     low, high = (
         costs * np.interp(cutoffs, edges, limit) for limit in _limits(np.ones(len(edges)), errors)
     )
-    cost = scale / rates[best]
-    above = _optimism(coarse, draws, errors)
-    least, most = _limits(np.array(cost), errors[best_cell], above)
-
     one_success = coarse / np.cumsum(cells.succeeded)[useful]
-    first, last = edges[_contenders(coarse, draws, best_cell, one_success / 2)[[0, -1]]].tolist()
+    close = _contenders(coarse, draws, best_cell, one_success / 2)
+    cost, above = scale / rates[best], _optimism(coarse[close], draws[:, close], errors[close])
+    least, most = _limits(np.array(cost), errors[best_cell], above)
+    first, last = edges[close[[0, -1]]].tolist()
     unbounded = last == tries.edges[-1]
     safest = int(np.argmin(high))
     best_max_flips = int(tries.edges[best])

@@ -8,7 +8,6 @@ from typing import Any
 
 from sgs_jit.analysis.summary import Analysis
 from sgs_jit.api import options
-from sgs_jit.evolve.result import BoaResult
 from sgs_jit.formats.files import check_writable, write_texts
 from sgs_jit.formats.run_lengths import read_run_lengths
 from sgs_jit.model.errors import InputError
@@ -38,7 +37,7 @@ def _own_record(source: Any) -> Record | None:
         return source
     if isinstance(source, SampleResult):
         return to_record(source)
-    if isinstance(source, BoaResult):
+    if hasattr(source, "total_evaluations"):  # a BoaResult, whose module would import Numba
         return Record(
             algorithm="boa",
             unit="evaluations",

@@ -76,9 +76,12 @@ def headline(analysis: Analysis) -> str:
         return "No run succeeded, so no cutoff can be recommended."
     if analysis.successes < FEW_SUCCESSES:
         return "Too few runs succeeded to recommend a cutoff."
+    longest = analysis._tries.edges[-1]
     if curve.at_edge:
-        return f"Sample again with a cutoff well above {analysis._tries.edges[-1]:,} {unit}."
-    if curve.indistinguishable[1] is None and not analysis._tries.censored[-1]:
+        return f"Sample again with a cutoff well above {longest:,} {unit}."
+    if curve.indistinguishable[1] is None:
+        if analysis._tries.censored[-1]:
+            return f"No shorter cutoff does measurably better than {longest:,} {unit}."
         return "No cutoff is needed: none does measurably better than letting tries end."
     cutoff = curve.best_max_flips if curve.safer_max_flips is None else curve.safer_max_flips
     return f"Restart after {cutoff:,} {unit}."
@@ -107,7 +110,7 @@ def advice(analysis: Analysis) -> Iterator[str]:
     if curve.at_edge:
         yield "That is at the edge of what was sampled, so a longer cutoff may be better still."
     elif curve.indistinguishable[1] is None and analysis._tries.censored[-1]:
-        yield "That range reaches the edge of what was sampled."
+        yield "That range reaches the edge of what was sampled, so a longer cutoff may be as good."
     if curve.safer_max_flips is not None:
         yield (
             f"That cutoff rests on few successes. {curve.safer_max_flips:,} is safer: at "
@@ -218,7 +221,7 @@ def fit_notes(analysis: Analysis) -> Iterator[str]:
             yield "No law was fitted: the successes are too few, or their lengths too alike."
         return
     if any(fit.to_dict()["extrapolated"] for fit in fits.values()):
-        yield f"* extrapolates past the {analysis._tries.edges[-1]:,} {analysis.unit} sampled."
+        yield "* extrapolates: it lies before the first success or past the longest try."
     tests = [fit.chi_square for fit in fits.values() if not fit.threshold]
     if all(test and test.p_value < REJECTED for test in tests):
         yield (

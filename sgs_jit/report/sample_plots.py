@@ -145,11 +145,11 @@ def plot_restarts(
     for fit in analysis.fits.values() if fits else ():
         shown = fit.curve.cutoffs >= curve.cutoffs[0]
         cutoffs, costs, low, high, beyond = (column[shown] for column in fit.curve)
-        seen, color = ~beyond, LAW_COLORS[fit.law]
-        ax.plot(cutoffs[seen], costs[seen], color=color, linewidth=1.2, label=law_name(fit))
-        ax.plot(cutoffs[beyond], costs[beyond], "--", color=color, linewidth=1.2)
+        color, joined = LAW_COLORS[fit.law], beyond | np.append(beyond[1:], False)
+        ax.plot(cutoffs[~beyond], costs[~beyond], color=color, linewidth=1.2, label=law_name(fit))
+        ax.plot(cutoffs[joined], costs[joined], "--", color=color, linewidth=1.2)
         at = _thinned(cutoffs)
-        ax.fill_between(cutoffs[at], low[at], high[at], color=color, alpha=0.1, linewidth=0)
+        ax.fill_between(cutoffs[at], low[at], high[at], color=color, alpha=0.07, linewidth=0)
         least = min(least, max(costs.min(), curve.best.value / 10))
         most = max(most, min(costs[-1], 10 * curve.best.value))
     ax.set_yscale("log")

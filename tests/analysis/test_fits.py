@@ -68,6 +68,14 @@ def test_aic_and_the_test_tell_the_true_law_from_the_others():
     assert fits["lognormal"].distance < fits["weibull"].distance
 
 
+def test_a_mixture_that_collapses_is_rejected_with_its_one_component():
+    lengths = 1 + np.random.default_rng(8).negative_binomial(3, 0.01, 300)
+    fits = fit_all(simulated.outcomes(lengths), 1)
+    assert fits["geometric2"].log_likelihood == pytest.approx(fits["geometric"].log_likelihood)
+    assert fits["geometric2"].chi_square.p_value < 1e-6
+    assert fits["geometric2"].curve.extrapolated[0]  # no try succeeded in one flip
+
+
 def test_a_pareto_tail_is_found_above_another_body():
     generator = np.random.default_rng(6)
     lengths = np.append(generator.integers(0, 101, 7000), simulated.draw("pareto", 3000, generator))

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import sgs_jit
 from sgs_jit import InputError, analysis
+from sgs_jit.api.boa import boa
 from sgs_jit.cli.main import app
 from sgs_jit.report.analysis import headline, summarize
 from sgs_jit.results import store
@@ -54,6 +55,13 @@ def test_rows_read_back_as_a_table_give_the_same_distribution():
     assert stored.quantile(0.5) == stored.quantiles[0.5]
 
 
+def test_a_result_of_boa_is_analysed_as_its_stored_form_is(tmp_path):
+    result = boa("trap5:n=10", population=40, runs=60, out=tmp_path, progress=False)
+    direct, stored = sgs_jit.analyze(result), sgs_jit.analyze(tmp_path)
+    assert (direct.unit, direct.restart.best) == ("evaluations", stored.restart.best)
+    assert direct.mean_operations == direct.mean_flips == result.mean_evaluations
+
+
 def test_a_run_that_gave_up_is_not_censored():
     lengths = np.arange(100, 200)
     gave_up = sgs_jit.analyze(simulated.record(lengths, gave_up=[5] * 100))
@@ -75,6 +83,7 @@ def test_a_run_that_gave_up_is_not_censored():
         (([7] * 100,), "No cutoff is needed"),
         (([0] * 100,), "No cutoff is needed"),
         (([2**40 + 3] * 100,), "No cutoff is needed"),
+        (([9] * 50, [10] * 2 + [11]), "No shorter cutoff"),
         (([0] * 50, [0] * 50), "Sample again"),
         (([1, 2] * 50, [], [1] * 20), "No cutoff is needed"),
         (([0, 1, 10**14] * 20, [10**14]), "Restart after 1 "),
