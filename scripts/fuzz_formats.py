@@ -51,7 +51,7 @@ def fuzz(kind, texts, path, seconds, draw):
                 assert "\n" not in str(error)
                 refused += 1
             slowest = max(slowest, time.process_time() - began)
-            assert slowest < 1
+            assert slowest < 10  # a few bytes of WCNF can rightly declare a million nodes
         except Exception:
             sys.exit(f"{traceback.format_exc()}\nThe {kind} file was {text!r}")
     return loaded, refused, slowest
