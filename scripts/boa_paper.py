@@ -47,6 +47,7 @@ FIGURES = {
 MEASURES = {"entropy": "Entropy", "kl": "KL to next"}
 FEWEST_PLOTTED = 10  # runs behind a point
 LAST_PLOTTED = 15
+TRACED = 100
 
 
 def paired(reading, **options):
@@ -124,6 +125,25 @@ def print_measures(measured):
     print_table("Means of the first five generations at size 100, in nats", head, lines)
 
 
+def print_edges(seed):
+    def mean_edges(run, **options):
+        result = boa("paper", size=100, runs=1, trace=run, seed=seed, **options)
+        return np.mean([len(generation["edges"]) for generation in result.trace[:5]])
+
+    lines = [
+        [reading]
+        + [
+            mean_and_margin(
+                [mean_edges(run, structure=own, **READINGS[reading]) for run in range(TRACED)],
+                ".1f",
+            )
+            for own in SEARCHES.values()
+        ]
+        for reading in MAIN
+    ]
+    print_table("Edges in the first five generations at size 100", ["Reading", *SEARCHES], lines)
+
+
 def plot(axes, rows, measure, group):
     chosen = groups(rows)[group]
     for (name, own), marker in zip(rows.items(), "*o", strict=True):
@@ -183,6 +203,7 @@ def main():
         for reading in (*MAIN, "Defaults, `--patience 10`")
     }
     print_measures(measured)
+    print_edges(given.seed)
     draw_figures(measured, given.figures)
     print(f"\nFigures 2 to 6 are in {given.figures}")
 

@@ -1,6 +1,7 @@
 """The summary of runs of BOA."""
 
 import math
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,8 @@ _SOURCES = SOURCES | {"construction": "the optimum: every bit is 1"}
 
 
 def _fitness(result: BoaResult, value: float) -> str:
-    return f"{'fitness' if result.network.startswith('trap') else 'ln P'} = {value:.10g}"
+    trap = re.fullmatch(r"trap\d+:n=\d+", result.network)
+    return f"{'fitness' if trap else 'ln P'} = {value:.10g}"
 
 
 def _setting(result: BoaResult) -> Iterator[tuple[str, str]]:
