@@ -22,6 +22,11 @@ def _column(values: Array) -> Any:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
 
 
+def _values(column: Any) -> Array:
+    """As `_column`, the other way."""
+    return np.from_dlpack(column).astype(np.int64) if len(column) else np.zeros(0, np.int64)
+
+
 def write_histograms(histograms: Histograms, path: Path) -> None:
     parts = [histograms[name] for name in HISTOGRAMS]
     bins = np.concatenate([part.bins for part in parts], dtype=np.int64)
@@ -45,15 +50,16 @@ def read_histograms(path: Path) -> Histograms:
     try:
         with path.open("rb") as file:
             table = pq.ParquetFile(file).read(use_threads=False)
-        names = np.array(table["histogram"].to_pylist(), object)
+        coded = table["histogram"].combine_chunks()
+        names, codes = coded.dictionary.to_pylist(), _values(coded.indices)
         high, counts, sums = (
-            np.array(table[name].to_pylist(), np.int64) for name in ("high", "count", "sum")
+            _values(table[name].combine_chunks()) for name in ("high", "count", "sum")
         )
     except FileNotFoundError:
         raise damaged(f"{path.name} is missing") from None
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError, OverflowError):
+    except (pa.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError):
         raise damaged(f"{path.name} is damaged or cannot be read") from None
-    chosen = {name: names == name for name in HISTOGRAMS}
+    chosen = {name: codes == (names.index(name) if name in names else -1) for name in HISTOGRAMS}
     return {name: Histogram(bins_of(high[at]), counts[at], sums[at]) for name, at in chosen.items()}
 
 

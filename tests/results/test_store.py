@@ -50,6 +50,11 @@ def test_a_record_comes_back_as_it_was_saved(tmp_path):
     assert rows["run"].tolist() == list(range(40, 48))
 
 
+def test_a_record_of_no_runs_comes_back(tmp_path):
+    store.save(replace(record(), histograms=histogram.add_all()), tmp_path)
+    assert store.load(tmp_path).runs == 0
+
+
 def test_format_1_still_opens():
     stored = store.load(VERSION_1)
     rows = pd.read_parquet(VERSION_1 / "runs.parquet")
