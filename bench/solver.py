@@ -27,6 +27,8 @@ from sgs_jit.formats.load import load_evidence, load_network
 
 TOLERANCE = 1e-6
 MODES = {"default": {}, "VAC": {"vac": 1}, "VNS": {"vns": -4}}
+# Preprocessing that removes nodes or states would remove those that a later case observes.
+KEEP_ALL = {"DEE": 0, "elimDegree": -1, "elimDegree_preprocessing": -1, "preprocessFunctional": 0}
 CASE_NETWORKS = ("water", "mildew", "munin1", "link")
 BLANK_SHARE = 0.3
 WIDE = ("bpart:v=3000,c=12900,seed=1", "uai/grid40x40.f10.uai.gz", "uai/rus_50_100_9_3.uai.gz")
@@ -45,8 +47,10 @@ def markov_file(network, folder):
     return path
 
 
-def read_model(path, **options):
+def read_model(path, off=(), **options):
     model = pytoulbar2.CFN(resolution=7, **options)
+    for name, value in off:
+        setattr(model.Option, name, value)
     model.Read(str(path))
     return model
 
@@ -62,7 +66,7 @@ def toulbar2_once(path, evidence, seconds, options):
 
 
 def toulbar2_incremental(path, cases):
-    model, explanations = read_model(path), []
+    model, explanations = read_model(path, KEEP_ALL.items()), []
     began = time.perf_counter()
     bound = model.SolveFirst()
     depth = model.Depth()

@@ -59,10 +59,14 @@ def flatten(tables: Sequence[Table], states: Sequence[int], *, additive: bool = 
     return from_scopes((table.scope for table in tables), states)._replace(values=values)
 
 
-def value_of(model: Model, explanation: Array) -> float:
+def entries_of(model: Model, explanation: Array) -> Array:
     entries = np.empty(model.tables)
     read_entries(model, explanation, entries)
-    return math.fsum(entries.tolist())
+    return entries
+
+
+def value_of(model: Model, explanation: Array) -> float:
+    return math.fsum(entries_of(model, explanation).tolist())
 
 
 def all_alive(model: Model) -> Array:

@@ -53,15 +53,24 @@ def _graph(model: Model, cheap: float, bias: Array) -> kernels.Graph:
 
 
 def greedy_order(
-    model: Model, stop: Array, *, attempt: int = 0, cheap: float = 1, most: float = 1e300
+    model: Model,
+    stop: Array,
+    *,
+    attempt: int = 0,
+    cheap: float = 1,
+    last: Array = None,
+    most: float = 1e300,
 ) -> Order:
     """Least fill first: weighted by states or not, and with more noise after the first attempts.
 
-    Nodes whose messages have at most `cheap` entries go first. Past `most` work it gives up.
+    Nodes whose messages have at most `cheap` entries go first, and those marked `last` last.
+    Past `most` work it gives up.
     """
     bias = np.ones(model.nodes)
     if attempt > 1:
         bias += np.random.default_rng(attempt).random(model.nodes) * (1.0, 0.3, 0.01)[attempt % 3]
+    if last is not None:
+        bias[last] *= 1e60
     graph, nodes = _graph(model, cheap, bias), integers(model.nodes)
     graph.vertices["active"] = 1
     graph.vertices["weight"] = 1 if attempt % 2 else model.states

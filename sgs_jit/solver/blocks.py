@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sgs_jit.exact.buckets import eliminate, schedule
-from sgs_jit.exact.flat import Cut, all_alive, cut, fix, integers
+from sgs_jit.exact.flat import Cut, all_alive, cut, entries_of, fix, integers
 from sgs_jit.exact.order import narrow_subset
 from sgs_jit.solver.parts import Means, Part
 from sgs_kernels.cpu.solve.model import Model, spread_from
@@ -14,20 +14,22 @@ from sgs_kernels.layout import Array
 
 REGION_NODES = 400
 MESSAGE_ENTRIES = 256
-HEAT = -2.5, -0.5  # the range of ln(first temperature / typical cost)
+# The ranges of ln(x / typical cost) from which a try draws its first temperature, and what a zero
+# costs while it is warm.
+HEAT, CAP = (-1.5, 0.3), (1.5, 4)
 LONGEST = 100  # moves over each node in a try
 ZERO_PENALTY = -1e6  # finite, so that a block can mend some zeros while others remain
 
 
-def softened(model: Model) -> Model:
-    return model._replace(values=np.maximum(model.values, ZERO_PENALTY))
+def softened(model: Model, zero: float = ZERO_PENALTY) -> Model:
+    return model._replace(values=np.where(model.values > -np.inf, model.values, zero))
 
 
 def typical_cost(model: Model) -> float:
     """The scale of temperatures: how far below 0 the entries of a node's shifted tables lie."""
     sample = model.values[:: len(model.values) // 100_000 | 1]
     costs = -sample[(sample < -1e-6) & (sample > ZERO_PENALTY)]
-    return float(np.median(costs)) if len(costs) else 1.0
+    return float(np.minimum(costs, np.quantile(costs, 0.9)).mean()) if len(costs) else 1.0
 
 
 def random_region(model: Model, means: Means) -> Array:
@@ -57,17 +59,27 @@ def move(model: Model, state: Array, region: Array, temperature: float, means: M
     block.lift(eliminate(small, schedule(small, order, means.stop), means.stop).decode(), state)
 
 
+def _better_pieces(model: Model, one: Array, other: Array) -> Array:
+    """In each connected piece of the model, the better of two explanations."""
+    label, nodes = integers(model.nodes), np.arange(model.nodes, dtype=np.int64)
+    spread_from(model, nodes, model.nodes, label, integers(model.nodes))
+    gains = entries_of(model, other) - entries_of(model, one)
+    better = np.bincount(label[model.scope[model.scope_at[:-1]]], gains) > 0
+    return np.where(better[label], other, one)
+
+
 def recombine(part: Part, other: Array, means: Means) -> bool:
-    """Offers an explanation, and then the best mixture of it and the best so far."""
+    """Offers an explanation, and then a good mixture of it and the best so far."""
     best, model = part.best.explanation, part.model
     improved = part.offer(other)
-    if best is None or np.array_equal(best, other):
+    if np.array_equal(best, other):
         return improved
     alive = np.zeros(model.state_at[-1], np.int8)
     alive[model.state_at[:-1] + best] = alive[model.state_at[:-1] + other] = 1
     choices = cut(model, alive)
-    state = choices.project(part.best.explanation)
-    move(softened(choices.model), state, np.ones(len(state), np.bool_), 0, means)
+    pairs = softened(choices.model)
+    state = _better_pieces(pairs, choices.project(best), choices.project(other))
+    move(pairs, state, np.ones(len(state), np.bool_), 0, means)
     return part.offer(choices.lift(state)) or improved
 
 
@@ -77,11 +89,18 @@ def anneal_blocks(part: Part, means: Means) -> Iterator[bool]:
     while True:
         model, state = softened(part.shifted), part.best.explanation.copy()
         hottest = typical_cost(model) * math.exp(means.random.uniform(*HEAT))
+        soft = softened(part.shifted, -typical_cost(model) * math.exp(means.random.uniform(*CAP)))
         cover = math.ceil(model.nodes / max(REGION_NODES, model.nodes // 4))
         moves = int(length * cover)
         for step in range(moves + 2 * cover):
             temperature = hottest * max(0, 1 - step / moves)
-            move(model, state, random_region(model, means), temperature, means)
+            move(
+                soft if temperature else model,
+                state,
+                random_region(model, means),
+                temperature,
+                means,
+            )
             yield False
         yield recombine(part, state, means)
         length = min(length * 1.2, LONGEST)

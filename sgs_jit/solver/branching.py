@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sgs_jit.exact.buckets import Elimination
-from sgs_jit.exact.flat import integers
+from sgs_jit.exact.flat import all_alive, integers
 from sgs_jit.exact.supervision import check
 from sgs_jit.solver.parts import Best
 from sgs_kernels.cpu.solve import branch as kernels
@@ -38,6 +38,7 @@ class Brancher:
             status=np.zeros(1, kernels.STATUS),
             frames=np.zeros(model.nodes, kernels.FRAME),
             state=integers(model.nodes),
+            allowed=all_alive(model),
             promise=promise,
             local=local,
             cache=np.zeros(1 << bits, kernels.CACHED),
@@ -48,19 +49,36 @@ class Brancher:
     def start(self, floor: float) -> None:
         """Begins a search of the whole model for an explanation above `floor`."""
         model = self.elimination.model
-        self._start(model.nodes - 1, -1, floor, self.elimination.bound)
+        self._start(model.nodes - 1, floor, self.elimination.bound)
         self._found = np.full(model.nodes, -1, np.int64)
+
+    def search_above(self, marked: Array) -> None:
+        """Makes searches visit the marked nodes, even in exact subtrees."""
+        branches = self.tree.branches
+        for branch in self.elimination.buckets.position[marked]:
+            while branches["exact"][branch]:
+                branches["exact"][branch], branch = 0, branches["parent"][branch]
+
+    def start_afresh(self, allowed: Array, work: float) -> None:
+        """Begins a search among some states only, with an empty cache and a new allowance."""
+        self._search.allowed[:], self.work = allowed, work
+        self._search.cache["key"] = self._search.status["cells"] = 0
+        self.start(-math.inf)
 
     def start_detour(
         self, explanation: Array, branch: int, state: int, floor: float, estimate: float
     ) -> None:
         """Begins a search of one subtree of an explanation, whose top node takes `state`."""
-        self._start(branch, state, floor, estimate)
+        model, buckets, _ = self.elimination
+        first, end = model.state_at[buckets.order[branch] : buckets.order[branch] + 2]
+        self._search.allowed[:] = 1
+        self._search.allowed[first:end] = np.arange(end - first) == state
+        self._start(branch, floor, estimate)
         self._search.state[:] = explanation
         self._found = np.where(self.subtree(branch), -1, explanation)
 
-    def _start(self, branch: int, only: int, floor: float, estimate: float) -> None:
-        self._top, self._only = branch, only
+    def _start(self, branch: int, floor: float, estimate: float) -> None:
+        self._top = branch
         self._search.status["branch"] = branch
         self._search.frames["floor"][branch] = floor
         self._search.frames["estimate"][branch] = estimate
@@ -74,17 +92,25 @@ class Brancher:
         status["work"] = given
         model, buckets, _ = self.elimination
         outcome = kernels.branch_and_bound(
-            model, buckets, self.tree, self._search, self._top, self._only, self._found
+            model, buckets, self.tree, self._search, self._top, self._found
         )
         self.work -= given - status["work"].item()
         if outcome == kernels.FULL:
             raise OutOfWork
         if outcome == kernels.PAUSED:
             return None
-        value, solution = self._search.frames[["best", "solution"]][self._top].item()
+        value, solution = (
+            self._search.frames["best"][self._top],
+            self._search.frames["solution"][self._top],
+        )
         return Best(
             value, None if solution == kernels.NONE else self.elimination.decode(self._found)
         )
+
+    def finish(self) -> Best:
+        while (result := self.advance()) is None:
+            pass
+        return result
 
     def detours(self, explanation: Array) -> tuple[Array, Array, Array]:
         """Each branch's value and estimate, and by (node, state) a bound on a detour's gain."""

@@ -14,7 +14,8 @@ from sgs_kernels.layout import Array
 
 SLICE = 2_000_000  # in score updates
 # The ranges of ln(x / typical cost) from which each try draws its x.
-HEAT, PENALTY = (-1, 2), (-3, 2)
+HEAT, PENALTY, CAP = (-1.5, 1), (-1.5, 2), (1, 2.5)
+COOLING = 0.03  # the last temperature over the first
 LARGEST_COST, ZERO_COST = 2**30, 2**35
 
 
@@ -25,12 +26,15 @@ def _new_walk(model: Model, start: Array, means: Means) -> tuple[kernels.Walk, f
     cost = np.minimum(values * -scale, ZERO_COST).astype(np.int64)
     status = np.zeros(1, kernels.STATUS)
     status["least"], status["random"] = 2**62, means.random.integers(1, 2**62)
+    typical = min(scale * typical_cost(model), LARGEST_COST)
+    cap = int(typical * math.exp(means.random.uniform(*CAP)))
     walk = kernels.Walk(
+        cap=cap,
         status=status,
         state=start.copy(),
         best=start.copy(),
         cost=cost,
-        load=cost.copy(),
+        load=np.minimum(cost, cap),
         penalised=np.empty(len(cost), np.int32),
         entry=integers(model.tables),
         urgency=integers(model.tables),
@@ -38,7 +42,7 @@ def _new_walk(model: Model, start: Array, means: Means) -> tuple[kernels.Walk, f
         pending=integers(model.nodes),
         listed=integers(model.nodes),
     )
-    return walk, min(scale * typical_cost(model), LARGEST_COST)
+    return walk, typical
 
 
 def _start(part: Part) -> Array:
@@ -71,10 +75,16 @@ def simulated(part: Part, means: Means) -> Iterator[bool]:
     while True:
         model = part.shifted
         walk, typical = _new_walk(model, _start(part), means)
-        hottest, steps = typical * math.exp(means.random.uniform(*HEAT)), int(length)
+        # A node's score is a sum over its tables, so it spreads as their number's root.
+        hottest = (
+            typical
+            * math.sqrt(len(model.scope) / model.nodes)
+            * math.exp(means.random.uniform(*HEAT))
+        )
+        steps = int(length)
         for step in range(steps):
             walk.status["work"] = SLICE // 4
-            kernels.simulate(model, walk, hottest * 0.03 ** (step / (steps - 1)), step == 0)
+            kernels.simulate(model, walk, hottest * COOLING ** (step / (steps - 1)), step == 0)
             yield False
         yield recombine(part, walk.best, means)
         length *= 1.1

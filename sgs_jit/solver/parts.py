@@ -17,7 +17,7 @@ GAP = 1e-9  # a part is solved when its bound is this near
 MARGIN = 1e-6  # kept when states are pruned, so that rounding never drops the best one's
 TABLE_SHARE = 0.75  # of the memory
 CHEAP_MESSAGE = 64
-CHEAP_WORK = 100_000
+CHEAP_WORK, MOST_EASY_WORK = 100_000, 2_000_000
 MOST_PARTS = 16  # further components share parts
 
 
@@ -135,7 +135,10 @@ class Part:
             return
         whole = cut(self.shifted, alive)
         model = whole.model
-        order = greedy_order(model, stop, cheap=max(CHEAP_MESSAGE, model.states.max(initial=1)))
+        states = float(model.states.max(initial=1))
+        cheap = max(CHEAP_MESSAGE, states)
+        most = cheap * states * model.nodes + MOST_EASY_WORK  # so a wide model is soon given up
+        order = greedy_order(model, stop, cheap=cheap, most=most)
         easy = order.work <= CHEAP_WORK + 4 * ENTRIES_PER_EFFORT * order.effort
         count = model.nodes if easy and order.entries <= room else order.cheap
         plan = schedule(model, order.nodes, stop, count=count)
@@ -144,12 +147,12 @@ class Part:
         elimination = eliminate(model, plan, stop)
         pieces = _components(elimination) if count < model.nodes else []
         parts = [(piece, Part(piece.model)) for piece in pieces]
-        best = self.best
+        best = self.best.explanation
+        start = integers(model.nodes) if best is None else whole.project(best)
         for piece, part in parts:
             part.level = self.level
             part.level_off()
-            if best.value > -math.inf:
-                part.offer(piece.project(whole.project(best.explanation)))
+            part.offer(piece.project(start))
         constant = self.offset + whole.constant + elimination.bound
         self.reduction = Reduction(whole, elimination, constant, parts)
 

@@ -20,7 +20,7 @@ SEARCHES: dict[str, Callable[[Part, Means], Iterator[bool]]] = {
     "SS": simulated,
 }
 PROVER = "bounds"
-SHARES = {PROVER: 2.0, "GLS+": 1.0, "blocks": 1.0, "SS": 0.5}
+SHARES = {PROVER: 2.0, "GLS+": 1.0, "blocks": 1.0, "SS": 1.0}
 REWARD = 4.0  # the latest member to gain has 1 + REWARD times its share
 HEAD_START = 0.02  # seconds for the prover alone, in which most networks are solved
 PROGRESS = 0.75  # the prover has gained if a level leaves at most this much of the gap
@@ -58,18 +58,17 @@ class Portfolio:
         latest = max(other.gained for other in self.members.values())
         return member.share * (1 + REWARD * member.gained / latest if latest else 1)
 
-    def _choose(self, searchable: bool) -> str | None:
-        """The member with least debt among those that can run. The prover's lock is then held."""
-        for name in sorted(self.members, key=lambda name: self.members[name].debt):
-            if self._turn.acquire(blocking=False) if name == PROVER else searchable:
-                return name
-        return None
+    def _choose(self) -> str:
+        """The member with least debt that can run. If that is the prover, its lock is held."""
+        names = sorted(self.members, key=lambda name: self.members[name].debt)
+        return names[1] if names[0] == PROVER and not self._turn.acquire(False) else names[0]
 
     def prove_alone(self) -> None:
         while (
             time.perf_counter() < self._began + HEAD_START and next(self._prover, None) is not None
         ):
             check(self.proving.stop)
+        self.members[PROVER].debt = (time.perf_counter() - self._began) / SHARES[PROVER]
 
     def work(self, means: Means) -> None:
         """Until the root is solved. Raises Stopped."""
@@ -78,11 +77,7 @@ class Portfolio:
         turns = dict.fromkeys(SEARCHES, turn)
         while parts := self.root.unsolved():
             check(means.stop)
-            ready = [part for part in parts if part.best.explanation is not None]
-            name, began = self._choose(bool(ready)), time.perf_counter()
-            if name is None:
-                time.sleep(0.001)
-                continue
+            name, began = self._choose(), time.perf_counter()
             if name == PROVER:
                 try:
                     gained = next(self._prover, False)
@@ -90,7 +85,7 @@ class Portfolio:
                     self._turn.release()
             else:
                 turns[name] += 1
-                part = ready[turns[name] % len(ready)]
+                part = parts[turns[name] % len(parts)]
                 if (part, name) not in searches:
                     searches = {key: search for key, search in searches.items() if key[0] in parts}
                     searches[part, name] = SEARCHES[name](part, means)
@@ -105,8 +100,8 @@ class Portfolio:
 def search(root: Part, alive: Array, means: Means, threads: int) -> None:
     """Works on the states alive until the root is solved or the stop flag is raised."""
     with suppress(Stopped):
-        root.reduce(alive, means)
         portfolio = Portfolio(root, means)
+        root.reduce(alive, means)
         portfolio.prove_alone()
         if root.unsolved():
             streams = means.random.spawn(threads)

@@ -87,8 +87,7 @@ def _in_order(model: Model, brancher: Brancher, optimum: Array | None) -> Iterat
         state = int(origin.detours[detour] - model.state_at[node])
         estimate = origin.estimates[branch]
         brancher.start_detour(origin.explanation, branch, state, floor - outside, estimate)
-        while (result := brancher.advance()) is None:
-            pass
+        result = brancher.finish()
         # A solved detour goes ahead of the bounds that tie with it.
         bound = outside + result.value + GAP * (result.explanation is not None)
         push(bound, origin, detour, depth, result.explanation)
@@ -116,6 +115,12 @@ class Ranking:
         """What an explanation must reach to be listed."""
         return min(self._values.values()) if len(self.best()) == self.count else -math.inf
 
+    def _count_ties(self) -> int:
+        """Whatever ties with the optimum is proved with it."""
+        values = [self._values[own.tobytes()] for own in self.best()]
+        self.proved = max(self.proved, sum(value >= values[0] - GAP for value in values))
+        return self.proved
+
     def look_around(self, means: Means) -> None:
         """Adds the best explanations that differ from a listed one only in a random block."""
         floor, known = self._floor(), self.best()
@@ -141,7 +146,10 @@ class Ranking:
             work = level_work(model, level)
             order = refine_order(model, order, work / 4, means)
             if not affordable(order, work, means):
-                self.look_around(means)
+                for _ in range(1 + level * level):
+                    self.look_around(means)
+                if self._count_ties() == self.count:
+                    break
                 floor = self._floor() - offset
                 model, constant, ceilings = shift(model, work, floor, means.stop)
                 cuts.append(cut(model, (ceilings + constant > floor - MARGIN).view(np.int8)))

@@ -75,6 +75,21 @@ def test_networks_that_need_search(feeble, top):
     assert statuses == {"optimal", "impossible"}
 
 
+def test_tables_of_cases():
+    for seed in SEEDS[::3]:
+        network = tangled_network(seed)
+        columns = random_evidence(network, seed, 0.5)
+        drawn = [random_evidence(network, (seed, case), 0.7) for case in range(8)]
+        drawn = [{node: own[node] for node in own if node in columns} for own in drawn]
+        rows = [{f"n{node}": f"s{state}" for node, state in own.items()} for own in drawn]
+        for evidence, case in zip(drawn, solve(network, cases=rows).cases, strict=True):
+            optimum = joint(network, evidence).max()
+            assert case.status == ("optimal" if optimum > -math.inf else "impossible")
+            if case.assignment:
+                assert case.ln_probability == pytest.approx(optimum, abs=1e-8)
+                assert case.evidence.items() <= case.assignment.items()
+
+
 def test_the_optimum_stays_between_value_and_bound_at_every_step(feeble):
     steps = 0
     for seed in SEEDS:
@@ -127,8 +142,7 @@ def test_branch_and_bound_in_any_order_with_any_floor(monkeypatch, limit):
         brancher = Brancher(elimination, 1e9, 1e6, STOP)
         for floor in (optimum + 1, optimum + 1e-6, optimum - 1e-6, -math.inf):  # with one cache
             brancher.start(floor)
-            while (result := brancher.advance()) is None:
-                pass
+            result = brancher.finish()
             if floor < optimum:
                 assert value_of(model, result.explanation) == pytest.approx(optimum, abs=1e-8)
             else:

@@ -41,6 +41,7 @@ class Search(NamedTuple):
     status: Array
     frames: Array
     state: Array
+    allowed: Array  # by (node, state); only the nodes outside exact subtrees heed it
     promise: Array  # by (node, state): the bound on the subtree, or minus infinity once tried
     local: Array  # likewise: the bucket's own tables
     cache: Array
@@ -62,7 +63,10 @@ def _expand(model: Model, buckets: Buckets, search: Search, branch: int) -> int:
         passing -= model.values[entry(model, buckets.given + group, search.state)]
     at = model.state_at[node]
     for state in each(at, at + states):
-        search.promise[state], search.local[state] = passing, 0.0
+        search.promise[state], search.local[state] = (
+            (passing if search.allowed[state] else -np.inf),
+            0.0,
+        )
     for index in each(buckets.input_at[first], buckets.input_at[end]):
         table = buckets.inputs[index]
         start, stride = row_of(model, table, node, search.state)
@@ -115,13 +119,12 @@ def _unpack(search: Search, solution: int, nodes: int, out: Array) -> None:
 
 @kernel
 def branch_and_bound(
-    arrays: Model, plan: Buckets, shape: Tree, memory: Search, top: int, only: int, found: Array
+    arrays: Model, plan: Buckets, shape: Tree, memory: Search, top: int, found: Array
 ) -> int:
     """Searches under branch `top`, whose floor and estimate are set, until `status.work` runs out.
 
-    `status.branch` starts as `top`. Unless `only` is -1, the top node takes that state. When
-    FINISHED, the top frame's `best` is the optimum or the bound. A solution is written to `found`,
-    but for the nodes of exact subtrees, which `decode` can fill in.
+    `status.branch` starts as `top`. When FINISHED, the top frame's `best` is the optimum or the
+    bound. A solution is written to `found`, but for exact subtrees, which `decode` can fill in.
     """
     model, buckets, tree, search = spans(arrays), spans(plan), spans(shape), spans(memory)
     status, room = search.status[0], len(memory.cells) - 2
@@ -145,11 +148,6 @@ def branch_and_bound(
                     frame.best, frame.solution, step = known.value, known.solution, LEAVE
                     continue
             status.work -= _expand(model, buckets, search, branch)
-            if branch == top and only >= 0:
-                node = buckets.order[top]
-                for state in each(0, model.states[node]):
-                    if state != only:
-                        search.promise[model.state_at[node] + state] = -np.inf
             step = CHOOSE
         elif step == CHOOSE:
             step = DESCEND

@@ -11,7 +11,7 @@ from sgs_kernels.cpu.solve.model import Model, entry
 from sgs_kernels.cpu.span import spans
 from sgs_kernels.layout import Array, record_type
 
-MOST_CONTEXT_STEPS = 50_000_000  # a tree that needs more goes without a cache
+MOST_CONTEXT_STEPS = 10_000_000  # a tree that needs more goes without a cache
 
 # Branches are numbered by position in the order, so the root is the last. The `heavy` child has the
 # largest subtree and is last in the list from `child` through `sibling`; `top` is where a path of

@@ -24,11 +24,12 @@ STATUS = record_type(np.int64, "total least pending penalised optima random work
 
 
 class Walk(NamedTuple):
+    cap: int  # no cost counts for more in a load, so that penalties can drive a walk over zeros
     status: Array
     state: Array
     best: Array
     cost: Array  # beside the model's values
-    load: Array  # the cost plus any penalty
+    load: Array  # the capped cost plus any penalty
     penalised: Array  # the entries that have one
     entry: Array  # by table
     urgency: Array  # by table: its current entry's claim to the next penalty
@@ -56,11 +57,15 @@ def _list(walk: Walk, node: int) -> None:
 
 
 @inline
+def _penalty(walk: Walk, at: int) -> int:
+    return walk.load[at] - min(walk.cost[at], walk.cap)
+
+
+@inline
 def _point(walk: Walk, table: int, at: int, penalty: int) -> None:
     walk.entry[table] = at
     if penalty:
-        cost = walk.cost[at]
-        walk.urgency[table] = np.int64(cost * (penalty / (penalty + walk.load[at] - cost)))
+        walk.urgency[table] = np.int64(walk.cost[at] * (penalty / (penalty + _penalty(walk, at))))
 
 
 @routine
@@ -138,7 +143,7 @@ def _penalise(model: Model, walk: Walk, penalty: int) -> None:
     for table in each(0, model.tables):
         if walk.urgency[table] == most:
             at = walk.entry[table]
-            if walk.load[at] == walk.cost[at]:
+            if _penalty(walk, at) == 0:
                 walk.penalised[status.penalised] = at
                 status.penalised += 1
             walk.load[at] += penalty
@@ -155,8 +160,8 @@ def _smooth(walk: Walk, penalty: int, factor: float) -> None:
     status, kept = walk.status[0], 0
     for index in each(0, status.penalised):
         at = walk.penalised[index]
-        left = np.int64((walk.load[at] - walk.cost[at]) * factor)
-        walk.load[at] = walk.cost[at]
+        left = np.int64(_penalty(walk, at) * factor)
+        walk.load[at] = min(walk.cost[at], walk.cap)
         if left > penalty >> 16:
             walk.load[at] += left
             walk.penalised[kept] = at
