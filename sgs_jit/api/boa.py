@@ -1,10 +1,9 @@
 """`boa`: many runs of the Bayesian Optimization Algorithm on one problem."""
 
 import math
-import platform
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,19 @@ from sgs_jit.api import options
 from sgs_jit.api.boa_options import MAX_SMOOTHING, boa_settings, variable_states
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.engine.collect import Collection, collect
-from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
 from sgs_jit.evolve import problems
 from sgs_jit.evolve.diagnostics import is_enumerable
 from sgs_jit.evolve.problems import Objective
-from sgs_jit.evolve.result import BoaResult, Totals
-from sgs_jit.evolve.settings import ARITHMETIC_VERSION, BoaSettings
+from sgs_jit.evolve.result import BoaResult, Totals, to_record
+from sgs_jit.evolve.settings import BoaSettings
 from sgs_jit.evolve.worker import MEASURED_RUN, BoaWorker, run_lengths
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
 from sgs_jit.model.errors import InputError
 from sgs_jit.results import store
-from sgs_jit.results.record import Record, network_hash, strict
+from sgs_jit.results.record import network_hash
 from sgs_jit.results.sample import Interrupted
 from sgs_kernels.cpu.boa import layout
 from sgs_kernels.layout import ROW, Array
@@ -34,12 +33,6 @@ DEFAULT_RUNS = 1000
 DEFAULT_SECONDS = 20.0
 MAX_THREADS = 4096
 MAX_BYTES = 2**32  # of all workers together
-
-_DETAILS = (
-    *("gave_up", "censored", "found", "total_evaluations", "mean_generations"),
-    *("target", "target_proved", "target_source", "best_fitness", "best_run", "assignment"),
-    *("diagnostics_method", "diagnostics"),
-)
 
 
 def _unsolved(
@@ -104,35 +97,9 @@ def _result(
         trace=None,
         search_seconds=collection.seconds,
         stopped_by=collection.stopped_by,
+        _network_hash=network_hash(objective.problem.network) if objective.problem else None,
+        _function_states=objective.states if objective.function else None,
         **more,
-    )
-
-
-def _record(objective: Objective, result: BoaResult) -> Record:
-    settings = asdict(result.settings) | {"target": result.target, **objective.identity}
-    del settings["seed"]
-    if not objective.problem:  # without a hash, this keeps different problems apart
-        settings["problem"] = objective.source
-    return Record(
-        algorithm="boa",
-        unit="evaluations",
-        histograms=result.histograms,
-        network=result.network,
-        network_hash=network_hash(objective.problem.network) if objective.problem else None,
-        evidence=result.evidence,
-        seed=result.seed,
-        settings=strict(settings),
-        arithmetic_version=ARITHMETIC_VERSION,
-        search_seconds=result.search_seconds,
-        stopped_by=result.stopped_by,
-        details=strict({name: getattr(result, name) for name in _DETAILS}),
-        hardware={
-            "processor": processor_name(),
-            "cores": usable_cores(),
-            "system": f"{platform.system()} {platform.machine()}",
-            "backend": "cpu",
-            "workers": result.threads,
-        },
     )
 
 
@@ -288,7 +255,7 @@ def boa(
         )
         if draft and (result.runs or not overwrite):  # no runs replace nothing
             try:
-                draft.commit(_record(objective, result))
+                draft.commit(to_record(result))
             except store.NotStoredError as error:
                 error.result = result
                 raise

@@ -5,8 +5,8 @@ import numbers
 import os
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,6 @@ class Objective:
     target_source: str | None
     function: Callable[[Array, Array], Array] | None = None
     problem: Problem | None = None
-    identity: Mapping[str, Any] = field(default_factory=dict)  # what `source` leaves unsaid
 
     def assignment(self, states: Sequence[int]) -> dict[str, Any]:
         if self.problem is None:
@@ -284,5 +283,4 @@ def of_function(
         target=target,
         target_source=None if target is None else "given",
         function=_Caller(function, name, vectorized),
-        identity={"states": states},
     )

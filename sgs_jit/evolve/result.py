@@ -1,6 +1,7 @@
 """The result of `boa`."""
 
 import math
+import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -8,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from sgs_jit.engine.machine import processor_name, usable_cores
 from sgs_jit.evolve.dags import count_dags
 from sgs_jit.evolve.diagnostics import Averages
 from sgs_jit.evolve.settings import ARITHMETIC_VERSION, BoaSettings
 from sgs_jit.results import estimates, histogram
-from sgs_jit.results.record import strict
+from sgs_jit.results.record import Record, strict
 from sgs_kernels.cpu.boa.layout import OUTCOMES
 from sgs_kernels.layout import TARGET_TOLERANCE, Array
 
@@ -25,6 +27,11 @@ _REPORTED = (
     *("target", "target_proved", "target_source", "target_beaten", "best_fitness", "best_run"),
     *("seed", "threads", "search_seconds", "stopped_by", "digest", "evidence", "assignment"),
     *("diagnostics_method", "diagnostics", "trace"),
+)
+_DETAILS = (
+    *("gave_up", "censored", "found", "total_evaluations", "mean_generations"),
+    *("target", "target_proved", "target_source", "best_fitness", "best_run", "assignment"),
+    *("diagnostics_method", "diagnostics"),
 )
 
 
@@ -88,6 +95,8 @@ class BoaResult:
     threads: int
     search_seconds: float
     stopped_by: str | None
+    _network_hash: str | None
+    _function_states: Sequence[int] | None
 
     def __repr__(self) -> str:
         if self.target_source is None:
@@ -180,3 +189,34 @@ def _listed(records: Array) -> list[dict[str, Any]]:
         }
         for record in records.tolist()
     ]
+
+
+def to_record(result: BoaResult) -> Record:
+    """The runs as they are stored and analysed."""
+    settings = asdict(result.settings) | {"target": result.target}
+    del settings["seed"]
+    if result._network_hash is None:  # these keep different problems apart
+        settings["problem"] = result.network
+    if result._function_states:
+        settings["states"] = result._function_states
+    return Record(
+        algorithm="boa",
+        unit="evaluations",
+        histograms=result.histograms,
+        network=result.network,
+        network_hash=result._network_hash,
+        evidence=result.evidence,
+        seed=result.seed,
+        settings=strict(settings),
+        arithmetic_version=ARITHMETIC_VERSION,
+        search_seconds=result.search_seconds,
+        stopped_by=result.stopped_by,
+        details=strict({name: getattr(result, name) for name in _DETAILS}),
+        hardware={
+            "processor": processor_name(),
+            "cores": usable_cores(),
+            "system": f"{platform.system()} {platform.machine()}",
+            "backend": "cpu",
+            "workers": result.threads,
+        },
+    )

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from sgs_jit import ImpossibleEvidenceError, InputError, Interrupted
 from sgs_jit.api import boa as api
 from sgs_jit.cli.main import app
-from sgs_jit.evolve.result import wilson_interval
+from sgs_jit.evolve.result import to_record, wilson_interval
 from sgs_jit.results import store
 from tests.reference.networks import make_network
 from tests.support import expanded
@@ -237,6 +237,7 @@ def test_stored_runs_keep_their_outcomes_apart(tmp_path):
     result = boa("paper", out=tmp_path, **options)
     record, rows = store.load(tmp_path), result.rows
     assert (record.algorithm, record.unit, record.digest) == ("boa", "evaluations", result.digest)
+    assert not record.mismatches(to_record(result))
     won, lost, cut = (rows[rows["outcome"] == end] for end in ("succeeded", "gave_up", "censored"))
     assert len(won) and lost["found"].any() and cut["found"].any()
     assert expanded(record.histograms["tries_succeeded"]) == sorted(won["found"])
