@@ -20,6 +20,10 @@ class CpuWorker:
         self._arguments = tensors, plan, self.chain, self._tally
         self._rows = rows
 
+    def follow(self, plan: Plan) -> None:
+        """Makes later runs under another plan, in the same memory."""
+        self._arguments = self._arguments[0], plan, *self._arguments[2:]
+
     def prepare(self, announce: Callable[[], None]) -> None:
         """Loads the kernel, or calls `announce` and compiles it."""
         prepare(run_shard, (*self._arguments, new_stop_flag(), 0, 0, np.zeros(0, ROW)), announce)

@@ -1,7 +1,7 @@
 """The CUDA backend: a worker for each GPU, trusted only once it has matched the CPU."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class CudaWorker:
         )
         self.shard_seconds = SHARD_SECONDS
         self.bests: Array = None  # of each chain in the last shard
+
+    def follow(self, plan: Plan) -> None:
+        """Makes later runs under another plan, in the same memory."""
+        self._plan = plan
 
     @property
     def finished(self) -> int:
@@ -104,9 +108,10 @@ def start_workers(
     rows: bool,
     announce: Callable[[], None],
     warn: Callable[[str], None],
+    among: Sequence[Device] = (),
 ) -> list[CudaWorker]:
     """A worker for each working GPU that the job can fill. Raises UnavailableError if none."""
-    found, tensors = devices(), unrotated(compiled)
+    found, tensors = among or devices(), unrotated(compiled)
     capacity = max(CHECK_RUNS, min(runs, MOST_ROWS) * rows)
     launchers: list[Launcher] = []
     failures = []

@@ -5,6 +5,7 @@ removed only once a range that contains it is stored. So whatever other processe
 this one dies, every range in the folder is right.
 """
 
+import itertools
 import json
 import os
 import re
@@ -22,7 +23,7 @@ from sgs_jit.results.record import Record, strict
 from sgs_jit.study.stopping import Check, Rule, check, most_operations
 from sgs_kernels.layout import ARITHMETIC_VERSION
 
-INDEX, CELLS = "study.json", "cells"
+INDEX, CELLS, TABLE = "study.json", "cells", "cells.csv"
 FORMAT, FORMAT_VERSION = "sgs-jit study", 1
 STALE_SECONDS = 3600  # no live process keeps a draft this long
 ATTEMPTS = 4  # at what another process may be changing
@@ -135,7 +136,35 @@ class StudyFolder:
             except OSError as error:
                 raise InputError(f"{INDEX} cannot be read ({error.strerror}).") from None
 
-    def unwritable(self, error: OSError) -> store.NotStoredError:
+    def check_destination(self) -> None:
+        """Refuses a place where a study would fail, or would replace files that are not its own."""
+        home = next(at for at in (self.path, *self.path.absolute().parents) if os.path.lexists(at))
+        if not os.path.isdir(home):
+            raise InputError(f"{home}: this is not a folder. Choose another name for --out.")
+        if is_study(self.path):
+            if (version := self.read_index().arithmetic_version) != ARITHMETIC_VERSION:
+                raise InputError(
+                    f"{self.path}: these runs were made with arithmetic version {version}, and "
+                    f"this release has {ARITHMETIC_VERSION}. Choose another folder."
+                )
+        elif not os.access(home, os.W_OK):
+            raise InputError(f"{home}: this folder is not writable. Choose another for --out.")
+        elif os.path.lexists(self.path / TABLE) and not os.path.isdir(self.path / CELLS):
+            raise InputError(f"{self.path}: a study would replace {TABLE}. Choose another folder.")
+
+    def take_turns(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Numbers the cells. Those known here keep their number, and so their shard."""
+        known = self.read_index().entries if is_study(self.path) else ()
+        turns = {entry.key: entry.turn for entry in known}
+        if turns.keys().isdisjoint(entry.key for entry in entries):
+            turns = {}
+        fresh = itertools.count(max(turns.values(), default=-1) + 1)
+        for entry in entries:
+            if entry.key not in turns:
+                turns[entry.key] = next(fresh)
+        return [entry._replace(turn=turns[entry.key]) for entry in entries]
+
+    def _unwritable(self, error: OSError) -> store.NotStoredError:
         return store.NotStoredError(
             f"{self.path}: the study cannot be written ({error.strerror or error}). "
             "Check that the place is writable and has room."
@@ -158,7 +187,7 @@ class StudyFolder:
         except OSError as error:
             with suppress(OSError):
                 draft.unlink()
-            raise self.unwritable(error) from None
+            raise self._unwritable(error) from None
 
     def write_index(self, index: Index) -> None:
         budget = index.rule.budget

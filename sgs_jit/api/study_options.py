@@ -1,0 +1,110 @@
+"""From a study file to its cells, with every value checked."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sgs_jit.api import options
+from sgs_jit.api.search_options import search_settings
+from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.formats.files import blaming
+from sgs_jit.formats.load import load_evidence, load_network
+from sgs_jit.model.errors import InputError
+from sgs_jit.results.record import network_hash
+from sgs_jit.study.cells import Cell, cell_key
+from sgs_jit.study.file import Study, Subject
+from sgs_jit.study.folder import Entry
+from sgs_jit.study.result import label
+from sgs_jit.study.stopping import Rule
+
+DEFAULT_RUNS = 10_000
+DEFAULT_MOST_RUNS = 10**9  # under a precision
+DEFAULT_MEGABYTES = 400
+SURELY_COMPILES = 2**22  # a network with fewer entries and links is far within every limit
+
+
+class Plan(NamedTuple):
+    cells: list[Cell]
+    rule: Rule
+    memory: int
+
+
+@contextmanager
+def _in_keys(source: str) -> Iterator[None]:
+    """Makes a message name the file's keys in place of the command line's flags."""
+    try:
+        yield
+    except InputError as error:
+        text = re.sub(r"(?<![\w'-])--([a-z-]+)", lambda m: m[1].replace("-", "_"), str(error))
+        raise InputError(f"{source}: {text}") from None
+
+
+def _rule(limits: dict[str, Any]) -> Rule:
+    precision = budget = None
+    if "precision" in limits:
+        precision = options.number("precision", limits["precision"])
+        if not 0 < precision < 1:
+            raise InputError(
+                f"precision must lie between 0 and 1, as 0.01 does for 1%, not {precision:g}."
+            )
+    if "cell_budget" in limits:
+        budget = options.budget("cell_budget", limits["cell_budget"], 1) or math.inf
+    runs = limits.get("runs", DEFAULT_MOST_RUNS if precision else DEFAULT_RUNS)
+    return Rule(options.count("runs", runs, 1), precision, budget)
+
+
+def _portable(value: Any) -> Any:
+    """A grid's value as JSON holds it."""
+    if isinstance(value, dict):
+        return {str(name): _portable(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_portable(item) for item in value]
+    plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if plain else str(value)
+
+
+def _cells(study: Study, subject: Subject, memory: int) -> Iterator[Cell]:
+    member = subject.member
+    with blaming(study.name):
+        network = load_network(member.source)
+    content = network_hash(network)
+    problems: dict[str, Problem] = {}
+    for point in study.points():
+        grid = _portable(point)
+        with _in_keys(f"{study.name}: {member.name}" + (f" with {label(grid)}" if grid else "")):
+            chosen = study.options(subject, point)
+            evidence, target = chosen.pop("evidence", None), chosen.pop("target", None)
+            if repr(evidence) not in problems:
+                problems[repr(evidence)] = condition(network, load_evidence(network, evidence))
+            problem = problems[repr(evidence)]
+            settings = search_settings(problem, **chosen)
+            if target is not None:
+                target = options.number("target", target)
+        key = cell_key(content, problem, settings, target, memory)
+        yield Cell(Entry(key, member.name, member.family, grid), problem, content, settings, target)
+    for problem in problems.values():
+        size = sum((values.size + len(scope)) * len(scope) for scope, values in problem.tables)
+        if size > SURELY_COMPILES:
+            compile_problem(problem, (), additive=False)
+
+
+def plan_study(study: Study) -> Plan:
+    """Reads every network, and raises InputError for whatever would fail later."""
+    with _in_keys(study.name):
+        rule = _rule(study.limits)
+        megabytes = study.limits.get("exact_memory", DEFAULT_MEGABYTES)
+        memory = int(options.number("exact_memory", megabytes, 0, 1e7) * 1e6)
+    cells = [cell for subject in study.subjects for cell in _cells(study, subject, memory)]
+    return Plan(cells, rule, memory)
+
+
+def shard_of(shard: str | Sequence[int]) -> tuple[int, int]:
+    """I and N, with I from 1 to N. 0 is another name for N, for arrays that count from 0."""
+    parts = shard.split("/") if isinstance(shard, str) else shard
+    if not isinstance(parts, Sequence) or len(parts) != 2:
+        raise InputError(f"--shard must be I/N, as in 3/8 for the third of eight, not {shard!r}.")
+    total = options.count("N in --shard I/N", parts[1], 1)
+    return options.count("I in --shard I/N", parts[0], 0, total) or total, total

@@ -1,0 +1,84 @@
+"""`sweep`: many networks crossed with many settings, in a folder that survives a crash."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sgs_jit.api import options
+from sgs_jit.api.study_options import plan_study, shard_of
+from sgs_jit.engine.backends import BACKENDS
+from sgs_jit.engine.cluster import Scheduler, open_pool
+from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.report.study_files import check_report, publish
+from sgs_jit.results.sample import Interrupted
+from sgs_jit.results.store import Folder
+from sgs_jit.study.cells import Sweeper
+from sgs_jit.study.file import read_study
+from sgs_jit.study.folder import Index, StudyFolder
+from sgs_jit.study.result import SweepResult, cell_result
+
+MAX_THREADS = 4096
+
+
+def sweep(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    out: Folder,
+    shard: str | Sequence[int] | None = None,
+    scheduler: Scheduler = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    time_limit: float | None = None,
+    report: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+) -> SweepResult:
+    """Samples each cell of a study, and makes only the runs that `out` does not hold yet.
+
+    `study` is a TOML file, or a mapping of the same form. The options are those of `sgs-jit sweep`,
+    described in docs/studies.md. `scheduler` may also be a Dask client or any Executor.
+
+    >>> import tempfile
+    >>> study = {"networks": ["example:asia"], "runs": 100, "grid": {"max_flips": [5, 50]}}
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     [sweep(study, out=out, progress=False).runs_reused for _ in range(2)]
+    [0, 200]
+
+    Raises InputError or ImpossibleEvidenceError. Ctrl-C during the search raises Interrupted,
+    whose `result` holds the cells as far as they got.
+    """
+    options.choice("--backend", backend, BACKENDS)
+    if threads is not None:
+        threads = options.count("--threads", threads, 1, MAX_THREADS)
+    seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
+    number, total = (1, 1) if shard is None else shard_of(shard)
+    page, folder, reporter = check_report(report, overwrite), StudyFolder(out), Reporter(progress)
+    folder.check_destination()
+    parsed = read_study(study)
+    cells, rule, memory = plan_study(parsed)
+    entries = folder.take_turns([cell.entry for cell in cells])
+    own = [
+        cell for cell, entry in zip(cells, entries, strict=True) if entry.turn % total == number - 1
+    ]
+
+    with open_pool(scheduler, backend, threads, reporter) as pool:
+        cores = min(threads or math.inf, usable_cores())
+        sweeper = Sweeper(own, rule, folder, memory=memory, threads=int(cores), reporter=reporter)
+        folder.write_index(Index(parsed.name, rule, entries))
+        outcome = sweeper.run(pool, backend, seconds)
+    result = SweepResult(
+        name=parsed.name,
+        folder=folder.path,
+        cells=[cell_result(folder, cell.entry, sweeper.stored[cell.entry.key]) for cell in own],
+        runs_reused=sweeper.reused,
+        search_seconds=outcome.seconds,
+        stopped_by=outcome.stopped_by,
+        shard=None if total == 1 else f"{number}/{total}",
+    )
+    if result.stopped_by == "interrupt":
+        publish(result, None, overwrite)
+        raise Interrupted(result)
+    publish(result, page, overwrite)
+    return result

@@ -1,0 +1,60 @@
+"""From a job's finished runs to the result that users see."""
+
+import platform
+from collections.abc import Mapping
+
+from sgs_jit.compile.problem import Problem
+from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.engine.shard import Shard
+from sgs_jit.model.network import Network
+from sgs_jit.results.sample import SampleResult
+from sgs_jit.results.settings import Settings
+
+
+def _named(network: Network, states: Mapping[int, int]) -> dict[str, str]:
+    return {network.names[node]: network.states[node][state] for node, state in states.items()}
+
+
+def named_evidence(problem: Problem) -> dict[str, str]:
+    """What was observed beyond the network's own evidence."""
+    own = problem.network.evidence
+    given = {node: state for node, state in problem.evidence.items() if node not in own}
+    return _named(problem.network, given)
+
+
+def sample_result(
+    problem: Problem,
+    settings: Settings,
+    shard: Shard,
+    *,
+    target_source: str,
+    backend: str,
+    threads: int,
+    seconds: float,
+    stopped_by: str | None,
+) -> SampleResult:
+    network, best = problem.network, shard.best
+    explanation = problem.explanation(best.states) if best else []
+    return SampleResult(
+        network=network.source,
+        evidence=named_evidence(problem),
+        settings=settings,
+        target_source=target_source,
+        histograms=shard.histograms,
+        best_utility=network.utility(explanation, additive=settings.additive) if best else None,
+        best_run=best.run if best else None,
+        assignment=_named(network, dict(enumerate(explanation))) if best else None,
+        backend=backend,
+        threads=threads,
+        search_seconds=seconds,
+        stopped_by=stopped_by,
+    )
+
+
+def hardware(backend: str, workers: int, *, cluster: bool = False) -> dict[str, str | int]:
+    """On a cluster, this machine's processor would say nothing about the runs."""
+    machine: dict[str, str | int] = {"system": "cluster"}
+    if not cluster:
+        system = f"{platform.system()} {platform.machine()}"
+        machine = {"processor": processor_name(), "cores": usable_cores(), "system": system}
+    return machine | {"backend": backend, "workers": workers}

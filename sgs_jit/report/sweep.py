@@ -1,0 +1,100 @@
+"""A sweep in words and rows."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sgs_jit.report import text
+from sgs_jit.study.folder import TABLE
+from sgs_jit.study.result import CellResult, SweepResult, label
+
+MOST_ROWS = 60
+_MEANINGS = {
+    "censored": "censored: no run succeeded, or the cell's budget ran out.",
+    "imprecise": "imprecise: all the runs allowed were made without reaching the precision.",
+}
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def by_network(cells: Sequence[CellResult]) -> dict[str, list[CellResult]]:
+    groups: dict[str, list[CellResult]] = {}
+    for cell in cells:
+        groups.setdefault(cell.network, []).append(cell)
+    return groups
+
+
+def mean(cell: CellResult, measure: str = "flips") -> str:
+    """Without a success, all that was spent is the only figure there is."""
+    if not cell.successes:
+        spent = cell.histograms[f"{measure}_censored"].total
+        return f"none in {spent:,}" if cell.runs else "-"
+    return text.with_error(getattr(cell, f"mean_{measure}"), getattr(cell, f"mean_{measure}_se"))
+
+
+def best_cell(cells: Sequence[CellResult]) -> CellResult:
+    return min(cells, key=lambda cell: cell.mean_flips if cell.successes else math.inf)
+
+
+def header(result: SweepResult) -> list[str]:
+    axes = result.cells[0].grid if result.cells else ()
+    return ["network", *axes, "runs", "succeeded", "mean flips", "status"]
+
+
+def row(cell: CellResult) -> list[str]:
+    succeeded = text.share(cell.successes, cell.runs) if cell.runs else "-"
+    grid = map(label, cell.grid.values())
+    return [cell.network, *grid, f"{cell.runs:,}", succeeded, mean(cell), cell.status]
+
+
+def headline(result: SweepResult) -> str:
+    cells, networks = _count(len(result.cells), "cell"), len(by_network(result.cells))
+    runs = _count(sum(cell.runs for cell in result.cells), "run")
+    part = f", shard {result.shard}" if result.shard else ""
+    return f"{result.name}{part}: {cells} on {_count(networks, 'network')}, {runs}"
+
+
+def notes(result: SweepResult) -> Iterator[str]:
+    statuses = Counter(cell.status for cell in result.cells)
+    if statuses["unfinished"]:
+        cause = {"interrupt": "Interrupted. ", "time_limit": "The time limit was reached. "}
+        yield (
+            f"{cause.get(result.stopped_by or '', '')}{_count(statuses['unfinished'], 'cell')} "
+            f"unfinished: a sweep with --out {result.folder} makes the missing runs."
+        )
+    for status, meaning in _MEANINGS.items():
+        if statuses[status]:
+            yield f"{_count(statuses[status], 'cell')} {meaning}"
+    if any(cell.successes < cell.runs for cell in result.cells):
+        yield "Where runs were censored, the mean is all the flips spent per success."
+    guessed = ("pilot", "any_possible")
+    if unproved := {cell.network for cell in result.cells if cell.target_source in guessed}:
+        yield f"On {_count(len(unproved), 'network')} the target is not proved to be the optimum."
+    if beaten := sum(cell.target_beaten for cell in result.cells):
+        yield f"In {_count(beaten, 'cell')} a run beat the target."
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    rows = [[text.printable(value) for value in values] for values in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *middle, last in rows:
+        padded = (value.rjust(width) for value, width in zip(middle, widths[1:], strict=False))
+        yield "  ".join([first.ljust(widths[0]), *padded, last])
+
+
+def summarize(result: SweepResult) -> str:
+    lines, shown = [text.printable(headline(result)), ""], result.cells
+    if len(shown) > MOST_ROWS:
+        bests = [best_cell(cells) for cells in by_network(shown).values()]
+        shown = bests[:MOST_ROWS]
+        which = "each network" if shown == bests else f"each of the first {MOST_ROWS} networks"
+        lines.append(f"The cell with the fewest flips on {which}:")
+    if shown:
+        lines += [*_aligned([header(result), *map(row, shown)]), ""]
+    lines += map(text.printable, notes(result))
+    searched = f" Searched for {result.search_seconds:.1f} s." if result.search_seconds else ""
+    lines.append(f"Reused {_count(result.runs_reused, 'stored run')}.{searched}")
+    table = "" if result.shard else f"; {TABLE} there lists every cell"
+    return "\n".join([*lines, text.printable(f"Stored in {result.folder}{table}.")])

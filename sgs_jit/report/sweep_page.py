@@ -1,0 +1,163 @@
+"""The page of `sweep --report`."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from sgs_jit.analysis.markov.response import ResponseCurve
+from sgs_jit.analysis.markov.response_fit import fit_response
+from sgs_jit.report import sweep as words
+from sgs_jit.report.page import element, escape, figure, page, table
+from sgs_jit.report.study_files import MARK
+from sgs_jit.report.sweep_plots import Point, is_numeric, plot_heat_map, plot_responses
+from sgs_jit.report.text import with_error
+from sgs_jit.study.folder import TABLE
+from sgs_jit.study.result import CellResult, SweepResult, label
+
+PROBABILITIES = ("noise", "additive")  # Theorem 60 makes the mean a rational function of each
+MOST_PANELS, MOST_SERIES, MOST_FITS, MOST_ROWS = 24, 14, 40, 2000
+LEAST_POINTS = 5  # for a fit
+WORST_MISFIT = 4.0  # chi-square per degree of freedom; a worse curve would mislead
+
+Grid = dict[str, list[Any]]
+Place = tuple[str, ...]  # the label of a value on each axis
+Surface = dict[Place, Point]
+UNMEASURED = Point(math.nan, 0.0, False)
+
+
+def _grid(cells: Sequence[CellResult]) -> Grid:
+    grid = {}
+    for axis in cells[0].grid:
+        values = list({label(cell.grid[axis]): cell.grid[axis] for cell in cells}.values())
+        grid[axis] = sorted(values) if is_numeric(values) else values
+    return grid
+
+
+def _point(cells: Sequence[CellResult]) -> Point:
+    """The networks count equally, and are taken as given."""
+    if not all(cell.runs for cell in cells):
+        return UNMEASURED
+    mean = math.fsum(cell.mean_flips for cell in cells) / len(cells)
+    error = math.hypot(*(cell.mean_flips_se or 0 for cell in cells)) / len(cells)
+    return Point(mean, error, any(cell.successes < cell.runs for cell in cells))
+
+
+def _surfaces(cells: Sequence[CellResult]) -> dict[str, Surface]:
+    """One for each family, and for each network outside one."""
+    groups: dict[str, list[CellResult]] = {}
+    for cell in cells:
+        groups.setdefault(cell.family or cell.network, []).append(cell)
+    surfaces = {}
+    for name, own in groups.items():
+        size = len({cell.network for cell in own})
+        places: dict[Place, list[CellResult]] = {}
+        for cell in own:
+            places.setdefault(tuple(map(label, cell.grid.values())), []).append(cell)
+        title = name if size == 1 else f"{name} (mean of {size:,} networks)"
+        surfaces[title] = {at: _point(each) for at, each in places.items() if len(each) == size}
+    return surfaces
+
+
+def _fit(values: Sequence[float], points: Sequence[Point]) -> ResponseCurve | None:
+    if len(points) < LEAST_POINTS or not all(0 < point.error < point.mean for point in points):
+        return None
+    if not all(math.isfinite(point.mean) for point in points):
+        return None
+    curve = fit_response(values, [p.mean for p in points], [p.error for p in points])
+    return curve if (curve.misfit or 0) <= WORST_MISFIT else None
+
+
+def _panel(
+    surface: Surface, grid: Grid, x: str, y: str | None, fixed: dict[str, Any], fitting: bool
+) -> Iterator[str]:
+    def line(value: Any) -> list[Point]:
+        places = (fixed | {x: at, y: value} for at in grid[x])
+        return [surface.get(tuple(label(p[axis]) for axis in grid), UNMEASURED) for p in places]
+
+    series = {label(value): line(value) for value in (grid[y] if y else [""])}
+    where = f" at {label(fixed)}" if fixed else ""
+    if len(series) <= MOST_SERIES:
+        fits = {name: _fit(grid[x], points) for name, points in series.items() if fitting}
+        curves = {name: curve for name, curve in fits.items() if curve}
+        yield figure(
+            partial(plot_responses, axis=x, values=grid[x], series=series, curves=curves, legend=y),
+            f"The response to {x}{where}, with 95% intervals."
+            + " Smooth curves are fitted, and a diamond marks the least of each." * bool(curves),
+        )
+    if y:
+        points = list(series.values())
+        yield figure(
+            partial(plot_heat_map, axes=(x, y), columns=grid[x], rows=grid[y], points=points),
+            f"The mean flips by {x} and {y}{where}. The least is framed.",
+        )
+
+
+def _plots(surfaces: dict[str, Surface], grid: Grid) -> Iterator[str]:
+    varied = [axis for axis in reversed(grid) if len(grid[axis]) > 1]
+    if not varied:
+        points = [next(iter(surface.values()), UNMEASURED) for surface in surfaces.values()]
+        draw = partial(plot_responses, axis="network", values=list(surfaces), curves={})
+        yield figure(partial(draw, series={"": points}, legend=None), "With 95% intervals.")
+        return
+    varied.sort(key=lambda axis: (axis == "seed", not is_numeric(grid[axis]), -len(grid[axis])))
+    x, y = varied[0], varied[1] if len(varied) > 1 else None
+    rest = [axis for axis in grid if axis not in (x, y)]
+    total = len(surfaces) * math.prod(len(grid[axis]) for axis in rest)
+    fitting = x in PROBABILITIES and is_numeric(grid[x])
+    fitting = fitting and min(total, MOST_PANELS) * (len(grid[y]) if y else 1) <= MOST_FITS
+    panels, last = itertools.product(surfaces, *(grid[axis] for axis in rest)), None
+    for name, *values in itertools.islice(panels, MOST_PANELS):
+        if name != last:
+            yield element("h2", last := name)
+        yield from _panel(surfaces[name], grid, x, y, dict(zip(rest, values, strict=True)), fitting)
+    if total > MOST_PANELS:
+        yield element("p", f"These are the first {MOST_PANELS} of {total:,} panels.")
+
+
+def _bests(surfaces: dict[str, Surface], grid: Grid) -> str:
+    rows = []
+    for name, surface in itertools.islice(surfaces.items(), MOST_ROWS):
+        found = {at: point for at, point in surface.items() if math.isfinite(point.mean)}
+        at = min(found, key=lambda at: found[at].mean, default=None)
+        best = [*"-" * len(grid), "no success"]
+        if at is not None:
+            best = [*at, _typeset(with_error(*found[at][:2]))]
+        rows.append([name, *best])
+    return table(rows, ["network", *grid, "mean flips"])
+
+
+def _typeset(text: str) -> str:
+    return text.replace("+/-", "±")
+
+
+def sweep_page(result: SweepResult) -> str:
+    parts = [
+        "<header>",
+        element("h1", words.headline(result)),
+        f"{MARK}{escape(str(result.folder))}</p>",
+        *(element("p", note) for note in words.notes(result)),
+        "</header>",
+    ]
+    if cells := result.cells:
+        grid, surfaces = _grid(cells), _surfaces(cells)
+        parts += [
+            element("h2", "The fewest flips"),
+            _bests(surfaces, grid),
+            element(
+                "p",
+                "± is one standard error. The least of many means tends to be too low, so measure "
+                "a winner again with another seed. In the plots, a hollow point or a star means "
+                "that some runs were censored, and a triangle or “none” that no run succeeded.",
+            ),
+            *_plots(surfaces, grid),
+            element("h2", "The cells"),
+        ]
+        rows = (
+            [*row[:-2], _typeset(row[-2]), row[-1]] for row in map(words.row, cells[:MOST_ROWS])
+        )
+        parts.append(table(rows, words.header(result)))
+        if len(cells) > MOST_ROWS:
+            parts.append(element("p", f"These are the first {MOST_ROWS:,}; {TABLE} has all."))
+    return page(f"Study: {result.name}", parts)
