@@ -72,7 +72,8 @@ class Job:
         """A fresh stop flag, which is raised after that share of the time limit."""
         now, stop = time.perf_counter(), new_flag()
         self._alarm = min(self._end, now + share * self.limits.seconds), stop
-        stop[0] = self._halted or now >= self._end
+        if self._halted or now >= self._end:
+            stop[0] = 1
         return Means(self.limits.memory, self._random, stop)
 
     def run(self) -> None:

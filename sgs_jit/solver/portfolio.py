@@ -22,7 +22,7 @@ SEARCHES: dict[str, Callable[[Part, Means], Iterator[bool]]] = {
 PROVER = "bounds"
 SHARES = {PROVER: 2.0, "GLS+": 1.0, "blocks": 1.0, "SS": 1.0}
 REWARD = 4.0  # the latest member to gain has 1 + REWARD times its share
-HEAD_START = 0.02  # seconds for the prover alone, in which most networks are solved
+HEAD_START = 0.05  # seconds for the prover alone, in which most networks are solved
 PROGRESS = 0.75  # the prover has gained if a level leaves at most this much of the gap
 
 

@@ -101,8 +101,8 @@ def _focus(part: Part, means: Means) -> Iterator[None]:
                     break
                 yield from prove_level(piece, means)
             if inner.value > -math.inf:
-                part.starts.append(inner.explanation())
-                part.offer(part.starts[-1])
+                part.starts.append(start := inner.explanation())
+                part.offer(start)
             part.limit(top + max(inner.bound, -depth))
             if not part.unsolved() or (pieces and inner.bound > floor):
                 return
