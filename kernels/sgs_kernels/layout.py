@@ -17,8 +17,8 @@ Array = Any
 ARITHMETIC_VERSION = 1
 TARGET_TOLERANCE = 1e-6
 
-INITIALIZERS = ("UN", "FS", "FDP", "BDP")
-UN, FS, FDP, BDP = range(4)
+INITIALIZERS = ("UN", "FS", "FDP", "BDP", "MB")
+UN, FS, FDP, BDP, MB = range(5)
 OPERATORS = ("AG", "AN", "MG", "MN", "NU", "SS")
 AG, AN, MG, MN, NU, SS = range(6)
 
@@ -37,6 +37,10 @@ FORCED = 1 << 62
 
 # 2**f - 1 on [0, 1), highest power first, in units of 2**-31.
 EXP2_COEFFICIENTS = (464153, 2677349, 20778048, 119153603, 515888548, 1488521939)
+
+# MB's scores are log2 in units of 2**-16. A try multiplies them by 2**k, for k below SHARPNESSES.
+BUCKET_FRACTION_BITS = 16
+SHARPNESSES = 8
 
 # The histograms. The first three count tries by flips; the rest count runs.
 HISTOGRAMS = (
@@ -145,6 +149,17 @@ class Forest(NamedTuple):
     penalty: int
 
 
+class MiniBuckets(NamedTuple):
+    """What MB needs: each node's bucket, last eliminated first. Empty if MB is not used."""
+
+    # TABLE records, each of which gives a row over its bucket's node. `child` is that node in a
+    # bucket's last table, and otherwise -1.
+    tables: Array
+    terms: Array
+    scores: Array  # int32
+    length: int  # of `tables`
+
+
 class Tensors(NamedTuple):
     """A compiled network."""
 
@@ -156,6 +171,7 @@ class Tensors(NamedTuple):
     additive: Scores  # int32 or int64
     logarithmic: Scores  # int64
     forest: Forest
+    buckets: MiniBuckets
 
 
 class Plan(NamedTuple):

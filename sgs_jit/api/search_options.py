@@ -1,6 +1,7 @@
 """From the options that describe a search to its settings, with their defaults."""
 
 import math
+import re
 from typing import Any
 
 from sgs_jit.api import options
@@ -12,10 +13,17 @@ from sgs_kernels.layout import INITIALIZERS, OPERATORS
 # Both gains, for networks with and without zeros, and NU, which makes every optimum reachable.
 DEFAULT_SEARCH = {"AG": 0.4, "AN": 0.2, "MG": 0.2, "MN": 0.1, "NU": 0.1}
 DEFAULT_RUN_FLIPS = 1_000_000
+SOLVER_OPERATORS = {r"\bGLS\b": "GLS+ penalties", r"\bBLOCK(S|_MOVES)?\b": "block moves"}
 
 
 def _search(search: Any, noise: Any, additive: Any, simple: Any, utility: str) -> Portfolio:
     given = tuple(option is not None for option in (search, noise, additive, simple))
+    for pattern, name in SOLVER_OPERATORS.items():
+        if re.search(pattern, str(search).upper()):
+            raise InputError(
+                f"no sampling backend has {name}: only `sgs-jit solve` uses them. "
+                f"Choose --search among {', '.join(OPERATORS)}."
+            )
     if not any(given[1:]):
         return options.portfolio(
             "--search", DEFAULT_SEARCH if search is None else search, OPERATORS
@@ -49,10 +57,11 @@ def _init(problem: Problem, init: Any, simple: bool) -> Portfolio:
     others = ", ".join(name for name in shares if name != "UN")
     if others and simple:
         raise InputError(f"--simple always starts from UN. To start from {others}, use --search.")
+    others = ", ".join(name for name in shares if name not in ("UN", "MB"))
     if others and not directed:
         raise InputError(
             f"{problem.network.source} is a Markov network, which has no arcs for {others} to "
-            "follow. Use --init UN."
+            "follow. Use --init UN or --init MB."
         )
     return shares
 

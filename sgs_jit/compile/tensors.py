@@ -7,6 +7,7 @@ import numpy as np
 
 from sgs_jit.compile import scores
 from sgs_jit.compile.batches import Placement, make_batches, place
+from sgs_jit.compile.buckets import build_buckets, empty_buckets
 from sgs_jit.compile.forest import build_forest, empty_forest
 from sgs_jit.compile.graph import build_graph
 from sgs_jit.compile.problem import Problem
@@ -63,4 +64,6 @@ def compile_problem(problem: Problem, heuristics: Collection[str], *, additive: 
 
     forest = build_forest(problem, batches) if used & {"FDP", "BDP"} else empty_forest()
     graph = build_graph(problem, natural[0], rotated[0])
-    return Compiled(problem, Tensors(graph, utilities, thresholds, sums, logs, forest), utility)
+    buckets = build_buckets(problem) if "MB" in used else empty_buckets()
+    tensors = Tensors(graph, utilities, thresholds, sums, logs, forest, buckets)
+    return Compiled(problem, tensors, utility)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.reference import initializers, operators
+from tests.reference import buckets, initializers, operators
 from tests.reference.philox import Words, category
 from tests.reference.problem import Problem, changed
 from tests.reference.scores import Gains, Utility
@@ -13,6 +13,7 @@ INITIALIZERS = {
     "FS": initializers.forward_sample,
     "FDP": initializers.forward_dp,
     "BDP": initializers.backward_dp,
+    "MB": buckets.mini_buckets,
 }
 OPERATORS = {
     "AG": operators.additive_greedy,
@@ -71,7 +72,7 @@ class Reference:
     ):
         self.init = {name: p for name, p in init.items() if p > 0}
         self.search = {name: p for name, p in search.items() if p > 0}
-        assert self.init.keys() <= (INITIALIZERS.keys() if network.directed else {"UN"})
+        assert self.init.keys() <= (INITIALIZERS.keys() if network.directed else {"UN", "MB"})
         assert self.search.keys() <= OPERATORS.keys()
         assert not give_up or (len(self.search) == 1 and self.search.keys() <= GAINS.keys())
         self.problem = Problem(network, evidence)

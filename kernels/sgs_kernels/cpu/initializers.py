@@ -2,10 +2,24 @@
 
 from sgs_kernels.cpu.chain import JOURNAL, Chain
 from sgs_kernels.cpu.forest import forest_words, solve_forest
-from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.jit import inline, routine
 from sgs_kernels.cpu.loops import each
-from sgs_kernels.cpu.random import below, category, draw_words
-from sgs_kernels.layout import BDP, FDP, FS, LANES, UN, Plan, Tensors
+from sgs_kernels.cpu.random import below, category, draw_words, pick
+from sgs_kernels.layout import (
+    BDP,
+    BUCKET_FRACTION_BITS,
+    EXP2_COEFFICIENTS,
+    FDP,
+    FS,
+    LANES,
+    MB,
+    SHARPNESSES,
+    UN,
+    Array,
+    MiniBuckets,
+    Plan,
+    Tensors,
+)
 
 
 @inline
@@ -35,6 +49,42 @@ def _score_tables(tensors: Tensors, chain: Chain, simulate: bool) -> None:
 
 
 @inline
+def _weight(score: int) -> int:
+    """Of a score of MB that is at most 0."""
+    fraction, power = (score << 32 - BUCKET_FRACTION_BITS) & 0xFFFFFFFF, 0
+    for coefficient in EXP2_COEFFICIENTS:
+        power = (power + coefficient) * fraction >> 32
+    return (power + (1 << 31)) >> -(score >> BUCKET_FRACTION_BITS)
+
+
+@routine
+def _draw_from_buckets(
+    buckets: MiniBuckets, words: Array, sharpness: int, weights: Array, state: Array
+) -> None:
+    fresh = True
+    for index in each(0, buckets.length):
+        table = buckets.tables[index]
+        row = table.base
+        for term in each(table.term, table.term_end):
+            row += state[buckets.terms[term].node] * buckets.terms[term].stride
+        best = -(1 << 62)
+        for own in each(0, table.states):
+            weights[own] = buckets.scores[row + own] + (0 if fresh else weights[own])
+            best = max(best, weights[own])
+        fresh = table.child >= 0
+        if fresh:
+            total = 0
+            for own in each(0, table.states):
+                score = (weights[own] - best) << sharpness
+                total += _weight(score) if score > -(32 << BUCKET_FRACTION_BITS) else 0
+                weights[own] = total
+            rank, chosen = pick(words[table.child] << 32, total), 0
+            for own in each(0, table.states):
+                chosen += weights[own] <= rank
+            state[table.child] = chosen
+
+
+@inline
 def initialize(
     tensors: Tensors, plan: Plan, chain: Chain, run: int, operation: int, draw: int
 ) -> None:
@@ -51,6 +101,9 @@ def initialize(
         if initializer == UN:
             for node in each(0, sizes.nodes):
                 chain.state[node] = below(chain.words[node], tensors.graph.nodes[node].states)
+        elif initializer == MB:
+            sharpness = below(chain.draws[draw + 1], SHARPNESSES)
+            _draw_from_buckets(tensors.buckets, chain.words, sharpness, chain.weights, chain.state)
         else:
             solve_forest(
                 tensors.forest, chain.trees, sizes.vertices, chain.words, forward, chain.state
