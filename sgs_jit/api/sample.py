@@ -1,76 +1,41 @@
 """`sample`: the distribution of run lengths of one search on one network."""
 
 import math
-import platform
-from collections.abc import Mapping
+import os
 from contextlib import ExitStack
 from dataclasses import replace
 
 from sgs_jit.analysis.costs import measure_costs
 from sgs_jit.api import options
 from sgs_jit.api.search_options import search_settings
-from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.compile.problem import condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.engine.backends import BACKENDS, Backend, start_backend
-from sgs_jit.engine.collect import Collection, collect
-from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.engine.cluster import Scheduler, open_pool
+from sgs_jit.engine.collect import collect
+from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.outcome import hardware, sample_result
 from sgs_jit.engine.progress import Reporter
+from sgs_jit.engine.remote import collect_remotely
 from sgs_jit.engine.target import choose_target
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
 from sgs_jit.model.errors import InputError
-from sgs_jit.model.network import Network
 from sgs_jit.results import store
 from sgs_jit.results.record import network_hash
 from sgs_jit.results.sample import Interrupted, SampleResult, to_record
 from sgs_jit.results.settings import Settings
+from sgs_jit.study.file import overlay, read_settings
 
 DEFAULT_RUNS = 10_000
 DEFAULT_SECONDS = 20.0
 MAX_THREADS = 4096
 
 
-def _named(network: Network, states: Mapping[int, int]) -> dict[str, str]:
-    return {network.names[node]: network.states[node][state] for node, state in states.items()}
-
-
-def _result(
-    problem: Problem, settings: Settings, source: str, backend: Backend, collection: Collection
-) -> SampleResult:
-    network, best = problem.network, collection.shard.best
-    explanation = problem.explanation(best.states) if best else []
-    given = {
-        node: state for node, state in problem.evidence.items() if node not in network.evidence
-    }
-    return SampleResult(
-        network=network.source,
-        evidence=_named(network, given),
-        settings=settings,
-        target_source=source,
-        histograms=collection.shard.histograms,
-        best_utility=network.utility(explanation, additive=settings.additive) if best else None,
-        best_run=best.run if best else None,
-        assignment=_named(network, dict(enumerate(explanation))) if best else None,
-        backend=backend.name,
-        threads=len(backend.workers),
-        search_seconds=collection.seconds,
-        stopped_by=collection.stopped_by,
-    )
-
-
-def _hardware(backend: Backend) -> dict[str, str | int]:
-    return {
-        "processor": processor_name(),
-        "cores": usable_cores(),
-        "system": f"{platform.system()} {platform.machine()}",
-        "backend": backend.name,
-        "workers": len(backend.workers),
-    }
-
-
 def sample(
     network: NetworkSource,
     *,
     evidence: EvidenceSource = None,
+    settings: str | os.PathLike[str] | None = None,
     init: options.PortfolioOption | None = None,
     search: options.PortfolioOption | None = None,
     noise: float | None = None,
@@ -79,13 +44,14 @@ def sample(
     max_flips: float | str | None = None,
     max_tries: float | str | None = None,
     max_run_flips: float | str | None = None,
-    utility: str = "multiplicative",
+    utility: str | None = None,
     target: float | None = None,
     runs: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     time_limit: float | None = None,
     backend: str = "auto",
     threads: int | None = None,
+    scheduler: Scheduler = None,
     exact_memory: float = 400,
     out: store.Folder | None = None,
     rows: bool = False,
@@ -95,7 +61,7 @@ def sample(
     """Runs Stochastic Greedy Search many times and counts the flips that each run needs.
 
     The options are those of `sgs-jit sample`, described in docs/sample.md. None asks for the
-    default, and `math.inf` lifts a budget.
+    default, and `math.inf` lifts a budget. `scheduler` may also be a Dask client or any Executor.
 
     >>> result = sample("example:asia", evidence={"xray": "yes"}, runs=1000, progress=False)
     >>> result.successes, result.assignment["lung"]
@@ -109,39 +75,39 @@ def sample(
         runs, time_limit = DEFAULT_RUNS, DEFAULT_SECONDS
     total = None if runs is None else options.count("--runs", runs, 1)
     seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
-    cores = (
-        usable_cores() if threads is None else options.count("--threads", threads, 1, MAX_THREADS)
-    )
+    if threads is not None:
+        threads = options.count("--threads", threads, 1, MAX_THREADS)
+    cores = threads or usable_cores()
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
-    given = None if target is None else options.number("--target", target)
+    explicit = {
+        "evidence": evidence,
+        "init": init,
+        "search": search,
+        "noise": noise,
+        "additive": additive,
+        "simple": simple,
+        "max_flips": max_flips,
+        "max_tries": max_tries,
+        "max_run_flips": max_run_flips,
+        "utility": utility,
+        "target": target,
+        "seed": seed,
+    }
+    asked = overlay(
+        {} if settings is None else read_settings(settings),
+        {name: value for name, value in explicit.items() if value is not None},
+    )
+    given = options.number("--target", asked.pop("target")) if "target" in asked else None
     if out is not None:
         store.Draft(out, overwrite=overwrite).discard()  # fails now rather than after compiling
     elif rows:
         raise InputError("--rows needs a place for them. Add --out DIR.")
 
     loaded = load_network(network)
-    problem = condition(loaded, load_evidence(loaded, evidence))
-    settings = search_settings(
-        problem,
-        init=init,
-        search=search,
-        noise=noise,
-        additive=additive,
-        simple=simple,
-        max_flips=max_flips,
-        max_tries=max_tries,
-        max_run_flips=max_run_flips,
-        utility=utility,
-        seed=seed,
-    )
-    compiled = compile_problem(problem, settings.heuristics, additive=settings.additive)
-    reporter = Reporter(progress)
-    value, source = choose_target(
-        problem, given, utility=settings.utility, memory=memory, threads=cores, reporter=reporter
-    )
-    settings = replace(settings, target=value)
-
-    numbers = range(total or options.MAX_COUNT)
+    problem = condition(loaded, load_evidence(loaded, asked.pop("evidence", None)))
+    chosen = search_settings(problem, **asked)
+    compiled = compile_problem(problem, chosen.heuristics, additive=chosen.additive)
+    reporter, numbers = Reporter(progress), range(total or options.MAX_COUNT)
 
     def start(name: str, settings: Settings, threads: int, rows: bool = False) -> Backend:
         return start_backend(
@@ -155,32 +121,57 @@ def sample(
             rows=rows,
         )
 
-    started = start(backend, settings, cores, rows)
     with ExitStack() as stack:
-        draft = None
+        pool = costs = draft = None
+        if scheduler is not None:
+            pool = stack.enter_context(open_pool(scheduler, backend, threads, reporter))
+        value, source = choose_target(
+            problem, given, utility=chosen.utility, memory=memory, threads=cores, reporter=reporter
+        )
+        chosen = replace(chosen, target=value)
+        if not pool:
+            used, workers = start(backend, chosen, cores, rows)
+            if out is not None:
+                costs = measure_costs(
+                    lambda trial: start(used, trial, 1).workers[0], chosen, on_cpu=used == "cpu"
+                )
         if out is not None:
-            costs = measure_costs(
-                lambda trial: start(started.name, trial, 1).workers[0],
-                settings,
-                on_cpu=started.name == "cpu",
-            )
             content = network_hash(loaded)
             draft = store.Draft(out, overwrite=overwrite, rows="flips" if rows else None)
             stack.enter_context(draft)
+        on_rows = draft.add_rows if draft and rows else None
         with reporter.bar(total) as advance:
-            collection = collect(
-                started.workers,
-                numbers,
-                time_limit=seconds,
-                progress=advance,
-                on_rows=draft.add_rows if draft and rows else None,
-            )
-        result = _result(problem, settings, source, started, collection)
+            if pool:
+                collection, used, count = collect_remotely(
+                    pool,
+                    problem,
+                    chosen,
+                    len(numbers),
+                    backend=backend,
+                    time_limit=seconds,
+                    reporter=reporter,
+                    progress=advance,
+                    on_rows=on_rows,
+                )
+            else:
+                count = len(workers)
+                collection = collect(
+                    workers, numbers, time_limit=seconds, progress=advance, on_rows=on_rows
+                )
+        result = sample_result(
+            problem,
+            chosen,
+            collection.shard,
+            target_source=source,
+            backend=used,
+            threads=count,
+            seconds=collection.seconds,
+            stopped_by=collection.stopped_by,
+        )
         # A search that was stopped before its first run replaces nothing.
         if draft and (result.runs or not overwrite):
-            result = replace(
-                result, _network_hash=content, _costs=costs, _hardware=_hardware(started)
-            )
+            machine = hardware(used, count, cluster=bool(pool))
+            result = replace(result, _network_hash=content, _costs=costs, _hardware=machine)
             try:
                 draft.commit(to_record(result))
             except store.NotStoredError as error:

@@ -5,11 +5,16 @@ import typer
 import sgs_jit
 from sgs_jit.cli import common
 from sgs_jit.cli.common import option
+from sgs_jit.cli.sweep import Scheduler
 
 
 def sample(
     network: common.Network,
     evidence: common.Evidence = None,
+    settings: Annotated[
+        str | None,
+        option("--settings", "FILE.toml", "Settings such as tune writes. Options given here win."),
+    ] = None,
     init: common.Init = None,
     search: common.Search = None,
     noise: common.Noise = None,
@@ -41,6 +46,7 @@ def sample(
         str | None, option("--backend", "auto|cpu|cuda", "Where to run. [default: auto]")
     ] = None,
     threads: common.Threads = None,
+    scheduler: Scheduler = None,
     exact_memory: Annotated[
         str | None,
         option("--exact-memory", "MB", "Memory for proving the optimum. [default: 400]"),

@@ -136,7 +136,7 @@ def sweep_page(result: SweepResult) -> str:
     parts = [
         "<header>",
         element("h1", words.headline(result)),
-        f"{MARK}{escape(str(result.folder))}</p>",
+        f"{MARK}Stored in {escape(str(result.folder))}</p>",
         *(element("p", note) for note in words.notes(result)),
         "</header>",
     ]
@@ -147,9 +147,10 @@ def sweep_page(result: SweepResult) -> str:
             _bests(surfaces, grid),
             element(
                 "p",
-                "± is one standard error. The least of many means tends to be too low, so measure "
-                "a winner again with another seed. In the plots, a hollow point or a star means "
-                "that some runs were censored, and a triangle or “none” that no run succeeded.",
+                "± is one standard error. Flips leave out initializations, and so flatter short "
+                "tries. The least of many means tends to be too low, so measure a winner again "
+                "with another seed. In the plots, a hollow point or a star means that some runs "
+                "were censored, and a triangle or “none” that no run succeeded.",
             ),
             *_plots(surfaces, grid),
             element("h2", "The cells"),

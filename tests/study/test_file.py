@@ -124,3 +124,18 @@ def test_the_commands(tmp_path, monkeypatch):
     for line in "--out a --shard 3/2", "--out a --shard 1", "--out s.toml", "--out a --report x":
         assert run(f"sweep s.toml {line}").exit_code == 2
     assert run("merge a nowhere --out b").exit_code == 2
+
+
+def test_sample_reads_a_settings_file_and_explicit_options_win(tmp_path):
+    file = tmp_path / "tuned.toml"
+    file.write_text('[settings]\ninit = "UN"\nsearch = "MN"\nmax_flips = 7\nutility = "additive"')
+    read = sgs_jit.sample("example:asia", settings=file, runs=5).settings
+    assert (read.init, read.search, read.max_flips) == ({"UN": 1}, {"MN": 1}, 7)
+    assert read.additive
+    line = "sample example:asia --runs 5 --json --noise 1 --additive 1 --max-flips 9 --settings"
+    mixed = json.loads(CliRunner().invoke(app, [*line.split(), str(file)]).stdout)["settings"]
+    assert (mixed["init"], mixed["search"], mixed["max_flips"]) == ({"UN": 1}, {"AN": 1}, 9)
+    for text, message in ("[setings]", r"no \[settings\] table"), ("[settings]\nint = 1", "'init'"):
+        file.write_text(text)
+        with pytest.raises(InputError, match=message):
+            sgs_jit.sample("example:asia", settings=file)
