@@ -36,7 +36,8 @@ Items = Iterator[tuple[str, Callable[[], dict[str, Any]]]]
 
 BPART = "bpart:v=30,c=102,seed=1"
 BPART_OPTIONS = {"init": "UN", "search": "AG=0.7,NU=0.3", "utility": "additive", "max_flips": 300}
-SMALL = "random:n=40,parents=1-3,states=2-5,zeros=0.2,seed=1"
+SMALL = "random:n=7,parents=1-3,states=2-4,zeros=0.2,seed=1"  # so that many runs succeed
+LARGE = "random:n=70,parents=1-3,states=2-5,zeros=0.2,seed=1"
 WIDE = "random:n=6,parents=1,states=33-70,zeros=0.5,seed=1"
 MIXED = {"init": "UN=0.25,FS=0.25,FDP=0.25,BDP=0.25", "search": dict.fromkeys(OPERATORS, 1 / 6)}
 
@@ -92,7 +93,7 @@ def machine() -> Items:
 
 
 def digests(mapping: str, runs: str, only: str = "") -> Items:
-    cases: dict[str, tuple[str, dict[str, Any]]] = {"mixed": (SMALL, MIXED), "wide": (WIDE, MIXED)}
+    cases: dict[str, tuple[str, dict[str, Any]]] = {"large": (LARGE, MIXED), "wide": (WIDE, MIXED)}
     if not only:
         cases |= {name: (SMALL, {"init": "UN", "search": name}) for name in OPERATORS}
         cases |= {

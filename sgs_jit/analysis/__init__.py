@@ -1,4 +1,4 @@
-"""What samples and chains say about a search. docs/analysis.md describes each name."""
+"""What samples and chains say about a search. docs/analysis.md and docs/hitting-time.md list it."""
 
 from importlib import import_module
 from typing import Any
@@ -6,6 +6,16 @@ from typing import Any
 # Name -> its module. Each is imported when first used, since SciPy and Matplotlib load slowly.
 _HOMES = {
     "Analysis": "analysis.summary",
+    "HittingTime": "analysis.markov.result",
+    "RandomWalk": "analysis.markov.walk",
+    "ResponseCurve": "analysis.markov.response",
+    "fit_response": "analysis.markov.response_fit",
+    "mix_responses": "analysis.markov.response",
+    "portfolio_flips": "analysis.markov.theorems",
+    "zero_probability": "analysis.markov.theorems",
+    "plot_flip_distribution": "report.markov_plots",
+    "plot_response": "report.markov_plots",
+    "plot_walk": "report.markov_plots",
     "plot_distribution": "report.sample_plots",
     "plot_fits": "report.sample_plots",
     "plot_restarts": "report.sample_plots",

@@ -38,16 +38,9 @@ def _own_record(source: Any) -> Record | None:
     if isinstance(source, SampleResult):
         return to_record(source)
     if hasattr(source, "total_evaluations"):  # a BoaResult, whose module would import Numba
-        return Record(
-            algorithm="boa",
-            unit="evaluations",
-            histograms=source.histograms,
-            network=source.network,
-            evidence=source.evidence,
-            seed=source.seed,
-            search_seconds=source.search_seconds,
-            stopped_by=source.stopped_by,
-        )
+        from sgs_jit.evolve import result
+
+        return result.to_record(source)
     if not isinstance(source, str | os.PathLike):
         return None
     path = Path(os.path.expanduser(source))

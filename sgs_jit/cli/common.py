@@ -13,7 +13,7 @@ def option(name: str, metavar: str, description: str) -> Any:
     return typer.Option(name, metavar=metavar, help=description, show_default=False)
 
 
-NETWORK_HELP = "A BIF, UAI or CNF file, a generator such as bpart:v=30,c=102, or example:asia."
+NETWORK_HELP = "A network file, a generator such as bpart:v=30,c=102, or example:asia."
 
 Network = Annotated[str, typer.Argument(metavar="NETWORK", help=NETWORK_HELP)]
 Evidence = Annotated[

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sgs_jit.compile.tensors import Compiled
 from sgs_jit.engine.collect import collect
-from sgs_jit.engine.cpu import CpuWorker
+from sgs_jit.engine.cpu import new_workers
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.shard import Worker
@@ -16,9 +16,11 @@ from sgs_jit.results.settings import Settings
 BACKENDS = ("auto", "cpu", "cuda")
 
 # `auto` tries a GPU for a job that would take the CPU longer than starting CUDA and compiling for
-# it, and that has enough runs: one chain is far slower on a GPU than on a core.
+# it. One chain is far slower on a GPU than on a core, so there must also be many runs, each far
+# shorter than any time limit.
 GPU_SECONDS = 10.0
 GPU_RUNS_PER_THREAD = 256
+GPU_RUNS_IN_TIME_LIMIT = 2000
 TRIAL_SECONDS = 0.1
 
 
@@ -30,8 +32,7 @@ class Backend(NamedTuple):
 def start_cpu(
     compiled: Compiled, settings: Settings, threads: int, reporter: Reporter, *, rows: bool = False
 ) -> Backend:
-    plan = make_plan(compiled, settings)
-    workers = [CpuWorker(compiled.tensors, plan, rows=rows) for _ in range(threads)]
+    workers = new_workers(compiled, make_plan(compiled, settings), threads, rows=rows)
     workers[0].prepare(reporter.compiling)
     return Backend("cpu", workers)
 
@@ -65,7 +66,8 @@ def _repays_a_gpu(cpu: Backend, runs: int, seconds: float) -> bool:
     trial = collect(cpu.workers[:1], range(runs), time_limit=TRIAL_SECONDS)
     if trial.stopped_by == "interrupt":
         raise KeyboardInterrupt
-    return runs * trial.seconds / max(trial.shard.end, 1) / threads >= GPU_SECONDS
+    per_run = trial.seconds / max(trial.shard.end, 1)
+    return runs * per_run / threads >= GPU_SECONDS and per_run * GPU_RUNS_IN_TIME_LIMIT <= seconds
 
 
 def start_backend(

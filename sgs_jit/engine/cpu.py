@@ -4,13 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sgs_jit.compile.formula import as_formula
+from sgs_jit.compile.tensors import Compiled
 from sgs_jit.engine.shard import Best, Shard, new_stop_flag
 from sgs_jit.results.histogram import from_dense
 from sgs_kernels.cpu.chain import new_chain
 from sgs_kernels.cpu.jit import prepare
+from sgs_kernels.cpu.lanes import search as lanes
+from sgs_kernels.cpu.lanes.layout import WIDTH, Formula
 from sgs_kernels.cpu.search import run_shard
-from sgs_kernels.cpu.tally import new_tally
+from sgs_kernels.cpu.tally import Tally, new_tally
 from sgs_kernels.layout import HISTOGRAMS, ROW, Array, Plan, Tensors
+
+# Lanes idle while a shard's last runs end, which wastes about four runs for each lane.
+LEAST_LANES_RUNS = 2 * WIDTH
 
 
 class CpuWorker:
@@ -28,9 +35,12 @@ class CpuWorker:
         """Loads the kernel, or calls `announce` and compiles it."""
         prepare(run_shard, (*self._arguments, new_stop_flag(), 0, 0, np.zeros(0, ROW)), announce)
 
+    def _search(self, stop: Array, first: int, count: int, rows: Array) -> int:
+        return run_shard(*self._arguments, stop, first, count, rows)
+
     def run(self, first: int, count: int, stop: Array) -> Shard:
         tally, rows = self._tally, np.zeros(count * self._rows, ROW)
-        started = run_shard(*self._arguments, stop, first, count, rows)
+        started = self._search(stop, first, count, rows)
         zeros, total, run, last_bin = tally.summary[["zeros", "total", "run", "last_bin"]][0].item()
         histograms = {}
         for name, counts, sums in zip(HISTOGRAMS, tally.counts, tally.sums, strict=True):
@@ -38,3 +48,35 @@ class CpuWorker:
             counts[histogram.bins] = sums[histogram.bins] = 0
         best = Best(zeros, -total, run, tuple(tally.best.tolist())) if started else None
         return Shard(first, first + started, histograms, best, (rows[:started],) * self._rows)
+
+
+class LanesWorker(CpuWorker):
+    """Makes the same runs on a formula, many at a time, when a shard has enough to fill lanes."""
+
+    def __init__(
+        self, tensors: Tensors, plan: Plan, formula: Formula, *, rows: bool = False
+    ) -> None:
+        super().__init__(tensors, plan, rows=rows)
+        self._formula, self._lanes = formula, lanes.new_lanes(formula)
+
+    def _lanes_arguments(self) -> tuple[Formula, Plan, lanes.Lanes, Tally]:
+        return self._formula, self._arguments[1], self._lanes, self._tally
+
+    def prepare(self, announce: Callable[[], None]) -> None:
+        super().prepare(announce)
+        shard = new_stop_flag(), 0, 0, np.zeros(0, ROW)
+        prepare(lanes.run_shard, (*self._lanes_arguments(), *shard), announce)
+
+    def _search(self, stop: Array, first: int, count: int, rows: Array) -> int:
+        if count < LEAST_LANES_RUNS or not lanes.can_follow(self._formula, self._arguments[1]):
+            return super()._search(stop, first, count, rows)
+        return lanes.run_shard(*self._lanes_arguments(), stop, first, count, rows)
+
+
+def new_workers(
+    compiled: Compiled, plan: Plan, count: int, *, rows: bool = False
+) -> list[CpuWorker]:
+    """Workers with the fastest kernel for this network."""
+    if formula := as_formula(compiled):
+        return [LanesWorker(compiled.tensors, plan, formula, rows=rows) for _ in range(count)]
+    return [CpuWorker(compiled.tensors, plan, rows=rows) for _ in range(count)]

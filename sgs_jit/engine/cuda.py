@@ -9,6 +9,7 @@ from sgs_jit.compile.tensors import Compiled
 from sgs_jit.compile.unrotated import unrotated
 from sgs_jit.engine.cpu import CpuWorker
 from sgs_jit.engine.shard import Best, Shard, new_stop_flag
+from sgs_jit.model.errors import InputError
 from sgs_jit.results.histogram import digest, from_dense
 from sgs_kernels.cuda.device import Device, UnavailableError, find_devices
 from sgs_kernels.cuda.layout import Variant
@@ -26,6 +27,7 @@ MOST_ROWS = 2**22  # in a shard
 
 # The first use of a kernel on a device repeats these few short runs on the CPU.
 CHECK_RUNS, CHECK_TRIES, CHECK_FLIPS = 40, 3, 25
+CHECK_CYCLES = 200_000  # so few that chains resume
 _trusted: set[tuple[Device, Variant]] = set()
 
 devices = functools.cache(find_devices)
@@ -52,7 +54,12 @@ class CudaWorker:
         return self.launcher.finished
 
     def run(self, first: int, count: int, stop: Array) -> Shard:
-        tally = self.launcher.run_shard(self._plan, stop, first, count, rows=self._rows)
+        try:
+            tally = self.launcher.run_shard(self._plan, stop, first, count, rows=self._rows)
+        except RuntimeError as error:  # the base of CuPy's runtime and driver errors
+            raise InputError(
+                f"the GPU failed during a search ({error}). Use --backend cpu."
+            ) from error
         histograms = dict(zip(HISTOGRAMS, map(from_dense, tally.counts, tally.sums), strict=True))
         self.bests = tally.bests
         zeros, total, run = tally.bests[0].item()
@@ -92,7 +99,10 @@ def _check(
     plan = plan._replace(max_flips=CHECK_FLIPS, max_tries=CHECK_TRIES, max_run_flips=UNLIMITED)
     cpu = CpuWorker(compiled.tensors, plan, rows=True)
     cpu.prepare(announce)
-    if not agree(cpu, CudaWorker(launcher, plan, rows=True), range(CHECK_RUNS)):
+    usual, launcher.cycles = launcher.cycles, CHECK_CYCLES
+    agreed = agree(cpu, CudaWorker(launcher, plan, rows=True), range(CHECK_RUNS))
+    launcher.cycles = usual
+    if not agreed:
         raise UnavailableError(
             "its runs differ from the CPU's, so it is refused. Use --backend cpu, and report this "
             "with the file that scripts/gpu-check writes."

@@ -105,12 +105,14 @@ def _notes(result: SampleResult) -> Iterator[str]:
             f"Run {result.best_run:,} beat the target, so the target is not the optimum. To "
             f"measure runs to the better value, use --target={result.best_utility!r}."
         )
-    if result.best_utility == -math.inf:
+    if result.best_utility == -math.inf and result.target_source in ("given", "any_possible"):
         yield "No explanation of positive probability was found. The evidence may be impossible."
     elif result.runs and not result.successes:
         yield "No run met the target. Try another search, a larger budget or a lower --target."
     if result.restart.at_edge:
-        yield "The best MAX-FLIPS is at the edge of those sampled. Try a larger --max-flips."
+        longest, cutoff = result.histograms["tries_cut_off"].lengths[-1], result.settings.max_flips
+        limit = "--max-flips" if cutoff is not None and longest >= 0.99 * cutoff else "budget"
+        yield f"The best MAX-FLIPS is at the edge of those sampled. Try a larger {limit}."
 
 
 def summarize(result: SampleResult) -> str:

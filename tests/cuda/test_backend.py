@@ -161,3 +161,15 @@ def test_compute_sanitizer_finds_nothing(device, tool, mapping, monkeypatch):
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"]
     part = run_part([*command, *PART, "digests", mapping, "40", "mixed"], 600)
     assert part["ok"] and part["items"], part
+
+
+@emulated
+def test_a_failure_during_the_search_is_one_message(emulator):
+    _, (gpu,) = asia_workers(100)
+
+    def fail(*_):
+        raise RuntimeError("cudaErrorLaunchTimeout")
+
+    gpu.launcher.device.kernel(gpu.launcher.shape.variant).launch = fail
+    with pytest.raises(InputError, match=r"cudaErrorLaunchTimeout.*--backend cpu"):
+        collect([gpu], range(100))

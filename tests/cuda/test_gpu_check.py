@@ -22,8 +22,9 @@ def items_of(capsys, monkeypatch, *arguments):
 
 @pytest.mark.emulated
 def test_digests_cover_every_heuristic(emulator, capsys, monkeypatch):
-    items = items_of(capsys, monkeypatch, "digests", "thread", "5")
+    items = items_of(capsys, monkeypatch, "digests", "thread", "40")
     assert items.keys() >= gpu_parts.cuda.HEURISTICS
+    assert len({items[name]["cpu"] for name in gpu_parts.OPERATORS}) == 6
     assert all(item["ok"] and item["cpu"] == item["gpu"] for item in items.values()), items
 
 

@@ -1,6 +1,6 @@
 """Integer vectors and bit counts for Numba, as portable LLVM operations.
 
-A vector takes `+ - * & | << >>` and comparisons, with another of its type or with an integer that
+A vector takes `+ - * & | ^ << >>` and comparisons, with another of its type or with an integer that
 is cut to its width. Arithmetic wraps. A comparison gives a mask for `where` and `bits`.
 """
 
@@ -98,6 +98,7 @@ for _function, _method in {
     operator.mul: ir.IRBuilder.mul,
     operator.and_: ir.IRBuilder.and_,
     operator.or_: ir.IRBuilder.or_,
+    operator.xor: ir.IRBuilder.xor,
     operator.lshift: ir.IRBuilder.shl,
     operator.rshift: ir.IRBuilder.lshr,  # logical: AVX2 has no arithmetic shift of 64-bit lanes
 }.items():
@@ -118,7 +119,7 @@ def load(_: Any, span: Any, index: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = address(context, builder, signature.args, values, vector.lanes)
-        return builder.load(builder.bitcast(pointer, vector.llvm.as_pointer()), align=4)
+        return builder.load(builder.bitcast(pointer, vector.llvm.as_pointer()), align=1)
 
     return vector(span, types.int64, lanes), emit
 
@@ -130,7 +131,7 @@ def store(_: Any, span: Any, index: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = address(context, builder, signature.args, values, vector.lanes)
-        builder.store(values[2], builder.bitcast(pointer, vector.llvm.as_pointer()), align=4)
+        builder.store(values[2], builder.bitcast(pointer, vector.llvm.as_pointer()), align=1)
         return context.get_dummy_value()
 
     return types.none(span, types.int64, vector), emit
@@ -176,6 +177,16 @@ def widen(_: Any, vector: Any) -> Any:
     wide = Vector(64, vector.lanes)
     return wide(vector), lambda _, builder, __, args: _extend(
         builder, args[0], wide.llvm, signed=False
+    )
+
+
+@intrinsic(prefer_literal=True)
+def resize(_: Any, vector: Any, width: Any) -> Any:
+    """Each lane cut or sign-extended to `width` bits, which is a constant."""
+    result = Vector(width.literal_value, vector.lanes)
+    convert = ir.IRBuilder.trunc if result.width < vector.width else ir.IRBuilder.sext
+    return result(vector, width), lambda _, builder, __, args: convert(
+        builder, args[0], result.llvm
     )
 
 

@@ -36,7 +36,7 @@ DEVICE void claim_run(Chain& chain, u64* dealt) {
 DEVICE void advance(const Tally& tally, Chain& chain, u64* dealt) {
   const Job& job = chain.job;
   Status& status = chain.status;
-  const i64 deadline = clock64() + job.cycles;
+  const i64 began = clock64();  // a preempted block may resume under an earlier clock
   int waited = 0;
   do {
     // Lanes that initialize hold up those that step, so they wait for company, up to a point.
@@ -73,7 +73,7 @@ DEVICE void advance(const Tally& tally, Chain& chain, u64* dealt) {
       if (met || status.try_flips == job.max_flips || status.flips == job.max_run_flips)
         end_try(tally, chain, met ? SUCCEEDED : CUT_OFF);
     }
-  } while (!__ballot_sync(WHOLE_WARP, clock64() > deadline));
+  } while (!__ballot_sync(WHOLE_WARP, (u64)(clock64() - began) > (u64)job.cycles));
 }
 
 DEVICE void censor(const Tally& tally, Chain& chain) {

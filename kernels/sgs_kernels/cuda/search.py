@@ -35,7 +35,7 @@ class Launcher:
         self.device, self.shape = device, choose_shape(device, tensors, len(block), tuning)
         self.finished = 0  # runs of the current shard, about
         fields |= layout.chain_fields(tensors, self.shape.variant)
-        fields |= {"patience": tuning.patience, "cycles": tuning.cycles}
+        fields["patience"], self.cycles = tuning.patience, tuning.cycles
         self._job = np.zeros(1, layout.JOB)
         self._set(fields)
         self._kernel = device.kernel(self.shape.variant)
@@ -99,7 +99,9 @@ class Launcher:
     def run_shard(self, plan: Plan, stop: Array, first: int, count: int, *, rows: bool) -> Tally:
         """As the CPU's `run_shard`. The stop flag is seen between launches."""
         assert count * rows * ROW.itemsize <= self._rows.size
-        self._set(plan._asdict() | {"first": first, "count": count, "rows": rows})
+        self._set(
+            plan._asdict() | {"first": first, "count": count, "rows": rows, "cycles": self.cycles}
+        )
         self.device.clear(self._counts)
         self.device.clear(self._progress)
         blocks = min(self._blocks, self._blocks_for(count))

@@ -1,0 +1,304 @@
+"""Runs, tries and steps with no branch that depends on a lane.
+
+Each turn recounts every nogood, ends and restarts the few lanes that need it one by one, and moves
+the rest by one step together.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sgs_kernels.cpu.jit import inline, kernel
+from sgs_kernels.cpu.lanes.layout import MOST_OCCURRENCES, WIDTH, Formula
+from sgs_kernels.cpu.loops import each
+from sgs_kernels.cpu.random import BATCH, KEY_STEPS, MULTIPLIERS, WORD, draw_words
+from sgs_kernels.cpu.simd import (
+    bits,
+    load,
+    maximum,
+    minimum,
+    resize,
+    store,
+    trailing_zeros,
+    where,
+    widen,
+)
+from sgs_kernels.cpu.span import is_raised, spans
+from sgs_kernels.cpu.tally import Tally, record, record_run
+from sgs_kernels.layout import (
+    AN,
+    CUT_OFF,
+    FS,
+    GAVE_UP,
+    MG,
+    MN,
+    NU,
+    SUCCEEDED,
+    UN,
+    Array,
+    Plan,
+    aligned,
+)
+
+MOST = 2**15 - 1  # of a count over all nogoods
+TRIPLES_PER_BYTE = 3 * 127  # the literals of as many triples as a byte can count
+PHILOX_LANES = 8  # as many as fit the registers of AVX2
+
+# Multiplicative gains, which here are all 0 unless they are nil or forced.
+NIL, FORCED = -1, 1
+
+
+class Lanes(NamedTuple):
+    """Arrays whose last axis is the lane. A truth is -1 or 0."""
+
+    holds: Array  # by literal
+    completes: Array  # by literal: the nogoods with it whose other literals all hold
+    weight: Array  # by node: first its gain, then its weight in the choice
+    run: Array
+    operation: Array  # the number of the lane's next step, if its try goes on
+    tries: Array  # that have ended
+    begun: Array  # `operation` at the try's first step
+    deadline: Array  # `operation` when the try is cut off
+    bar: Array  # the lane's explanation is the shard's best if it has fewer nogoods
+    broken: Array  # the nogoods that hold
+    moving: Array  # whether the lane steps in this turn
+    operator: Array
+    high: Array  # w1 and w2 of the step
+    low: Array
+    words: Array  # of one initialization
+
+
+def new_lanes(formula: Formula) -> Lanes:
+    literals = 2 * formula.nodes + 1
+    per_lane = {
+        **dict.fromkeys(("run", "operation", "tries", "begun", "deadline", "high", "low"), "i8"),
+        **dict.fromkeys(("bar", "broken"), "i2"),
+        **dict.fromkeys(("moving", "operator"), "i1"),
+    }
+    return Lanes(
+        holds=aligned(literals * WIDTH, np.int8, -1),
+        completes=aligned(literals * WIDTH, np.int8),
+        weight=aligned(formula.nodes * WIDTH, np.int8),
+        words=aligned(formula.nodes + BATCH, np.uint32),
+        **{name: aligned(WIDTH, dtype) for name, dtype in per_lane.items()},
+    )
+
+
+def can_follow(formula: Formula, plan: Plan) -> bool:
+    """Whether the plan draws only heuristics that this kernel has."""
+    initializers = np.flatnonzero(np.diff(plan.initializers.astype(np.int64), prepend=-1))
+    operators = np.flatnonzero(np.diff(plan.operators.astype(np.int64), prepend=-1))
+    return bool(initializers.max() <= (FS if formula.uniform else UN) and operators.max() <= NU)
+
+
+@inline
+def _count(lanes: Lanes, literal: int, truth: Any) -> None:
+    store(lanes.completes, literal, load(lanes.completes, literal, WIDTH) - truth)
+
+
+@inline
+def _count_nogoods(formula: Formula, lanes: Lanes) -> None:
+    none = load(lanes.moving, 0, WIDTH) & 0
+    broken = resize(none, 16)
+    for literal in range(0, 2 * formula.nodes * WIDTH, WIDTH):
+        store(lanes.completes, literal, none)
+    for first in each(0, formula.triples_end, TRIPLES_PER_BYTE):
+        holding = none
+        for index in each(first, min(first + TRIPLES_PER_BYTE, formula.triples_end), 3):
+            i, j, k = formula.triples[index], formula.triples[index + 1], formula.triples[index + 2]
+            a, b = load(lanes.holds, i, WIDTH), load(lanes.holds, j, WIDTH)
+            c = load(lanes.holds, k, WIDTH)
+            _count(lanes, i, b & c)
+            _count(lanes, j, a & c)
+            _count(lanes, k, a & b)
+            holding = holding - (a & b & c)
+        broken = broken + resize(holding, 16)
+    start = 0
+    while start < formula.longer_end:
+        end = start + 1 + formula.longer[start]
+        failing = none + formula.longer[start]
+        for index in each(start + 1, end):
+            failing = failing + load(lanes.holds, formula.longer[index], WIDTH)
+        for index in each(start + 1, end):
+            own = load(lanes.holds, formula.longer[index], WIDTH) + 1
+            _count(lanes, formula.longer[index], where(failing == own, -1, none))
+        broken = broken + where(failing == 0, 1, broken & 0)
+        start = end
+    store(lanes.broken, 0, broken)
+
+
+@inline
+def _draw_steps(plan: Plan, lanes: Lanes) -> None:
+    """Philox for each lane's own run and operation, and the operator that it draws."""
+    for first in each(0, WIDTH, PHILOX_LANES):
+        run = load(lanes.run, first, PHILOX_LANES)
+        operation = load(lanes.operation, first, PHILOX_LANES)
+        w0, w1, w2, w3 = operation, operation & 0, run, run >> 32 | operation >> 32 << 16
+        for turn in range(10):
+            even, odd = (w0 & WORD) * MULTIPLIERS[0], (w2 & WORD) * MULTIPLIERS[1]
+            w0 = odd >> 32 ^ w1 ^ plan.key0 + turn * KEY_STEPS[0]
+            w2 = even >> 32 ^ w3 ^ plan.key1 + turn * KEY_STEPS[1]
+            w1, w3 = odd, even
+        draw = resize(w0, 32) >> 1
+        operator = draw & 0
+        for earlier in range(NU):
+            operator = operator - where(draw > plan.operators[earlier], -1, draw & 0)
+        store(lanes.operator, first, resize(operator, 8))
+        store(lanes.high, first, w1)
+        store(lanes.low, first, w2)
+
+
+@inline
+def _best_gains(formula: Formula, lanes: Lanes) -> Any:
+    """Leaves each node's gain, of the kind that the lane's operator uses, in `weight`."""
+    operator = load(lanes.operator, 0, WIDTH)
+    multiplicative = (operator == MG) | (operator == MN)
+    any_multiplicative = bits(multiplicative) != 0
+    best = (operator & 0) - MOST_OCCURRENCES
+    for at in each(0, formula.nodes * WIDTH, WIDTH):
+        set_ = load(lanes.holds, 2 * at + WIDTH, WIDTH)
+        if_clear = load(lanes.completes, 2 * at, WIDTH)
+        if_set = load(lanes.completes, 2 * at + WIDTH, WIDTH)
+        lead = if_clear - if_set
+        if any_multiplicative:
+            zero_lead = where(if_set > 0, NIL, lead & 0) + where(if_clear > 0, FORCED, lead & 0)
+            lead = where(multiplicative, zero_lead, lead)
+        gain = (lead ^ set_) - set_  # negated where the node is set
+        store(lanes.weight, at, gain)
+        best = maximum(best, gain)
+    return best
+
+
+@inline
+def _step(formula: Formula, lanes: Lanes, best: Any) -> None:
+    """Every operator is a weighted choice of node. With gains like these, MN chooses as MG does."""
+    operator, none = load(lanes.operator, 0, WIDTH), best & 0
+    falls_back = (operator == AN) & (best < 1) | (operator == MN) & (best == NIL)
+    # A node weighs its gain less `floor`, cut to the range from 0 to `ceiling`.
+    floor = where(operator == AN, 0, best - 1)
+    floor = where((operator == NU) | falls_back, -1 - MOST_OCCURRENCES, floor)
+    ceiling = where((operator == AN) & (best > 0), MOST_OCCURRENCES, none + 1)
+    mass = resize(none, 16)
+    for at in each(0, formula.nodes * WIDTH, WIDTH):
+        weight = minimum(maximum(load(lanes.weight, at, WIDTH) - floor, 0), ceiling)
+        store(lanes.weight, at, weight)
+        mass = mass + resize(weight, 16)
+
+    high, low = load(lanes.high, 0, WIDTH) & WORD, load(lanes.low, 0, WIDTH) & WORD
+    rank = resize(high * widen(mass) + (low * widen(mass) >> 32) >> 32, 16)
+    rank = where((operator > AN) & (operator < NU) & (best == FORCED), 0, rank)
+    rank = where(load(lanes.moving, 0, WIDTH) < 0, rank, -1)
+    passed = where(rank < 0, -1, none)
+    for at in each(0, formula.nodes * WIDTH, WIDTH):
+        rank = rank - resize(load(lanes.weight, at, WIDTH), 16)
+        before, passed = passed, where(rank < 0, -1, none)
+        set_ = load(lanes.holds, 2 * at + WIDTH, WIDTH) ^ before ^ passed
+        store(lanes.holds, 2 * at + WIDTH, set_)
+        store(lanes.holds, 2 * at, set_ ^ -1)
+    store(lanes.operation, 0, load(lanes.operation, 0, WIDTH) + 1)
+
+
+@inline
+def _initialize(formula: Formula, plan: Plan, lanes: Lanes, lane: int) -> None:
+    """UN, which here is FS too. The lane sits out this turn, whose counts are the last try's."""
+    operation = lanes.operation[lane]
+    draw_words(plan, lanes.run[lane], operation, lanes.words, formula.nodes)
+    for node in each(0, formula.nodes):
+        state = lanes.words[node] >> 31
+        lanes.holds[2 * node * WIDTH + lane] = state - 1
+        lanes.holds[(2 * node + 1) * WIDTH + lane] = -state
+    run_flips = operation - lanes.tries[lane]
+    lanes.begun[lane] = operation + 1
+    lanes.deadline[lane] = operation + 1 + min(plan.max_flips, plan.max_run_flips - run_flips)
+    lanes.moving[lane] = 0
+
+
+@inline
+def _keep_best(formula: Formula, lanes: Lanes, tally: Tally, lane: int) -> None:
+    broken, run, best = lanes.broken[lane], lanes.run[lane], tally.summary[0]
+    if broken < lanes.bar[lane]:
+        best.zeros = formula.zeros + broken * formula.zeros_step
+        best.total = formula.total + broken * formula.total_step
+        best.run = run
+        for node in each(0, formula.nodes):
+            tally.best[node] = -lanes.holds[(2 * node + 1) * WIDTH + lane]
+        for other in each(0, WIDTH):
+            lanes.bar[other] = broken + (lanes.run[other] < run)
+
+
+@inline
+def _most_broken(formula: Formula, plan: Plan) -> int:
+    """The most nogoods with which the target is met, or -1."""
+    if formula.zeros or formula.total < plan.goal:
+        return -1
+    if formula.zeros_step:
+        return 0
+    return min(MOST - 1, (formula.total - plan.goal) // -formula.total_step)
+
+
+@kernel
+def run_shard(
+    formula: Formula,
+    plan: Plan,
+    lanes: Lanes,
+    tally: Tally,
+    stop: Array,
+    first: int,
+    count: int,
+    rows: Array,
+) -> int:
+    """As the general kernel's `run_shard`, except that a stop censors up to WIDTH runs."""
+    formula_, plan_, lanes_, tally_ = spans(formula), spans(plan), spans(lanes), spans(tally)
+    stop_, rows_, row_count = spans(stop), spans(rows), len(rows)
+    tally_.summary[0].last_bin = 0
+    allowed, started = _most_broken(formula_, plan_), min(count, WIDTH)
+    active = (1 << started) - 1
+    for lane in each(0, started):
+        lanes_.run[lane], lanes_.operation[lane], lanes_.tries[lane] = first + lane, 0, 0
+        lanes_.bar[lane] = MOST
+        _initialize(formula_, plan_, lanes_, lane)
+        lanes_.operation[lane] = 1
+
+    while active:
+        _count_nogoods(formula_, lanes_)
+        _draw_steps(plan_, lanes_)
+        best, broken = _best_gains(formula_, lanes_), load(lanes_.broken, 0, WIDTH)
+        store(lanes_.moving, 0, best | -1)
+
+        improved = active & bits(broken < load(lanes_.bar, 0, WIDTH))
+        while improved:
+            _keep_best(formula_, lanes_, tally_, trailing_zeros(improved))
+            improved &= improved - 1
+
+        stopping = is_raised(stop_)
+        met = bits(broken < allowed + 1)
+        cut = bits(load(lanes_.operation, 0, WIDTH) == load(lanes_.deadline, 0, WIDTH))
+        cut = active if stopping else cut
+        ended = active & (met | cut | (bits(best < 1) if plan.give_up else 0))
+        while ended:
+            lane = trailing_zeros(ended)
+            ended &= ended - 1
+            outcome = SUCCEEDED if met >> lane & 1 else CUT_OFF if cut >> lane & 1 else GAVE_UP
+            operations, run = lanes_.operation[lane], lanes_.run[lane]
+            record(tally_, outcome, operations - lanes_.begun[lane])
+            lanes_.tries[lane] += 1
+            flips = operations - lanes_.tries[lane]
+            exhausted = lanes_.tries[lane] == plan.max_tries or flips == plan.max_run_flips
+            if outcome == SUCCEEDED or exhausted or stopping:
+                record_run(tally_, flips, operations, outcome == SUCCEEDED)
+                if run - first < row_count:
+                    row = rows_[run - first]
+                    row.flips, row.operations, row.succeeded = (
+                        flips,
+                        operations,
+                        outcome == SUCCEEDED,
+                    )
+                if started == count or stopping:
+                    active &= ~(1 << lane)
+                    continue
+                lanes_.bar[lane] -= run < tally_.summary[0].run
+                lanes_.run[lane], lanes_.operation[lane], lanes_.tries[lane] = first + started, 0, 0
+                started += 1
+            _initialize(formula_, plan_, lanes_, lane)
+        _step(formula_, lanes_, best)
+    return started
