@@ -2,7 +2,8 @@
 
     python bench/solver.py NETWORKS optima|hard|cases|limits [--only TEXT ...]
 
-NETWORKS holds optima.csv and hard.csv, and the models and evidence that they name.
+NETWORKS holds optima.csv and hard.csv, and the models and evidence that they name. Cases are timed
+in CPU seconds. toulbar2's time limit is in CPU seconds too, and that of `solve` by the wall clock.
 """
 
 import argparse
@@ -22,7 +23,7 @@ import pytoulbar2
 from common import print_machine
 
 import sgs_jit
-from sgs_jit.api.solve import solve
+from sgs_jit import solve
 from sgs_jit.formats.load import load_evidence, load_network
 
 TOLERANCE = 1e-6
@@ -58,16 +59,16 @@ def read_model(path, off=(), **options):
 def toulbar2_once(path, evidence, seconds, options):
     """The seconds of solving alone, and the explanation or None."""
     model = read_model(path, **options)
-    began = time.perf_counter()
+    began = time.process_time()
     for node, state in evidence.items():
         model.Assign(node, state)
     found = model.Solve(timeLimit=math.ceil(seconds))
-    return time.perf_counter() - began, found and found[0]
+    return time.process_time() - began, found and found[0]
 
 
-def toulbar2_incremental(path, cases):
+def toulbar2_incremental(path, cases, patience):
     model, explanations = read_model(path, KEEP_ALL.items()), []
-    began = time.perf_counter()
+    began = time.process_time()
     bound = model.SolveFirst()
     depth = model.Depth()
     for evidence in cases:
@@ -76,13 +77,21 @@ def toulbar2_incremental(path, cases):
         model.MultipleAssign(list(evidence), list(evidence.values()))
         explanations.append(model.SolveNext()[0])
         model.Restore(depth)
-    return time.perf_counter() - began, explanations
+        if time.process_time() - began > patience:
+            break
+    return time.process_time() - began, explanations
 
 
-def toulbar2_rereading(path, cases):
+def toulbar2_rereading(path, cases, patience):
     """Reading is not counted."""
-    runs = [toulbar2_once(path, evidence, 0, {}) for evidence in cases]
-    return sum(seconds for seconds, _ in runs), [explanation for _, explanation in runs]
+    total, explanations = 0, []
+    for evidence in cases:
+        seconds, explanation = toulbar2_once(path, evidence, 0, {})
+        total += seconds
+        explanations.append(explanation)
+        if total > patience:
+            break
+    return total, explanations
 
 
 def named(network, evidence):
@@ -168,31 +177,31 @@ def sampled_cases(network, count, seed):
 
 
 def cases(arguments):
+    """A mode that outlasts the patience is stopped, and the ratio is then an upper limit."""
     columns = ("cases", "proved", "beaten", "solve, s", "incremental", "re-reading", "ratio")
-    print(f"{'':10}" + "".join(f"{name:>12}" for name in columns))
+    print(f"{'':10}" + "".join(f"{name:>16}" for name in columns))
     for name in CASE_NETWORKS:
         if not any(text in name for text in arguments.only):
             continue
         network = load_network(arguments.networks / "bif" / f"{name}.bif.gz")
-        drawn = sampled_cases(network, 500, arguments.seed)[slice(*arguments.rows)]
+        drawn = sampled_cases(network, 500, arguments.seed)
         rows = [named(network, evidence) for evidence in drawn]
-        began = time.perf_counter()
+        began = time.process_time()
         result = solve(network, cases=rows, threads=1, progress=False)
         assignments = [case.assignment for case in result.cases]
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         values, peers, beaten = [network_value(network, own) for own in assignments], [], 0
         with tempfile.TemporaryDirectory() as folder:
             path = markov_file(network, folder)
             for mode in (toulbar2_incremental, toulbar2_rereading):
-                taken, found = apart(mode, path, drawn)
-                peers.append(taken)
-                pairs = zip(found, values, strict=True)
+                taken, found = apart(mode, path, drawn, arguments.patience)
+                peers.append((taken, len(found)))
+                pairs = zip(found, values, strict=False)
                 beaten += sum(network.utility(own) > value + TOLERANCE for own, value in pairs)
-        counts = (len(drawn), result.counts.get("optimal", 0), beaten)
-        figures = (seconds, *peers, seconds / min(peers))
-        print(
-            f"{name:10}", *(f"{n:11}" for n in counts), *(f"{x:11.3f}" for x in figures), flush=True
-        )
+        figures = [len(drawn), result.counts.get("optimal", 0), beaten, f"{seconds:.3f}"]
+        figures += [f"{taken:.2f} for {count}" for taken, count in peers]
+        figures += [f"{seconds / min(peers)[0]:.3f}"]
+        print(f"{name:10}" + "".join(f"{figure:>16}" for figure in figures), flush=True)
 
 
 def overrun(source, seconds, memory):
@@ -220,7 +229,7 @@ def main():
     parser.add_argument(
         "--only", nargs="+", default=[""], help="rows whose names hold any of these"
     )
-    parser.add_argument("--rows", nargs=2, type=int, default=(0, 500), help="a range of the cases")
+    parser.add_argument("--patience", type=float, default=30, help="seconds of each mode on cases")
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -4,6 +4,7 @@ from typing import Annotated
 import sgs_jit
 from sgs_jit.cli import common
 from sgs_jit.cli.common import option
+from sgs_jit.report.text import printable
 
 
 def solve(
@@ -32,13 +33,12 @@ def solve(
     """Find the most probable explanation of one case or many, with a proof or a bound."""
     options = common.given(**locals())
     del options["as_json"], options["quiet"]
-    from sgs_jit.api import solve as api
     from sgs_jit.formats.answers import csv_lines
     from sgs_jit.report.solve import summarize, table
 
     code = 0
     try:
-        result = api.solve(**options, progress=False if quiet else None)
+        result = sgs_jit.solve(**options, progress=False if quiet else None)
     except sgs_jit.Interrupted as interruption:
         result, code = interruption.result, 130
     if as_json:
@@ -49,5 +49,8 @@ def solve(
             print(summarize(result), file=sys.stderr)
     else:
         print(summarize(result))
-    if code or (cases is None and not result.explanations):
-        raise SystemExit(code or 1)
+    if cases is None and result.message:
+        print(printable(result.message), file=sys.stderr)
+        code = code or 1
+    if code:
+        raise SystemExit(code)

@@ -42,8 +42,8 @@ def _summarize_one(result: SolveResult) -> Iterator[tuple[str, str]]:
     if result.evidence:
         yield "Evidence", text.assignment(result.evidence)
     yield "Status", _status(result)
-    if result.message:
-        yield "Cause", result.message
+    if result.conflict:
+        yield "Conflict", text.assignment(result.conflict)
     if result.explanations:
         best = result.explanations[0]
         value, gap = best.ln_probability, result.upper_bound - best.ln_probability

@@ -76,12 +76,8 @@ def simulated(part: Part, means: Means) -> Iterator[bool]:
         model = part.shifted
         walk, typical = _new_walk(model, _start(part), means)
         # A node's score is a sum over its tables, so it spreads as their number's root.
-        hottest = (
-            typical
-            * math.sqrt(len(model.scope) / model.nodes)
-            * math.exp(means.random.uniform(*HEAT))
-        )
-        steps = int(length)
+        spread = typical * math.sqrt(len(model.scope) / model.nodes)
+        hottest, steps = spread * math.exp(means.random.uniform(*HEAT)), int(length)
         for step in range(steps):
             walk.status["work"] = SLICE // 4
             kernels.simulate(model, walk, hottest * COOLING ** (step / (steps - 1)), step == 0)

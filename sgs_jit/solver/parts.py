@@ -16,7 +16,7 @@ from sgs_kernels.layout import Array
 GAP = 1e-9  # a part is solved when its bound is this near
 MARGIN = 1e-6  # kept when states are pruned, so that rounding never drops the best one's
 TABLE_SHARE = 0.75  # of the memory
-CHEAP_MESSAGE = 64
+CHEAP_MESSAGE, MOST_CHEAP_MESSAGE = 64, 512  # entries; more where nodes have many states
 CHEAP_WORK, MOST_EASY_WORK = 100_000, 2_000_000
 MOST_PARTS = 16  # further components share parts
 
@@ -136,7 +136,7 @@ class Part:
         whole = cut(self.shifted, alive)
         model = whole.model
         states = float(model.states.max(initial=1))
-        cheap = max(CHEAP_MESSAGE, states)
+        cheap = max(CHEAP_MESSAGE, min(states**2, max(states, MOST_CHEAP_MESSAGE)))
         most = cheap * states * model.nodes + MOST_EASY_WORK  # so a wide model is soon given up
         order = greedy_order(model, stop, cheap=cheap, most=most)
         easy = order.work <= CHEAP_WORK + 4 * ENTRIES_PER_EFFORT * order.effort

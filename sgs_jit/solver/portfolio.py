@@ -64,9 +64,8 @@ class Portfolio:
         return names[1] if names[0] == PROVER and not self._turn.acquire(False) else names[0]
 
     def prove_alone(self) -> None:
-        while (
-            time.perf_counter() < self._began + HEAD_START and next(self._prover, None) is not None
-        ):
+        end = self._began + HEAD_START
+        while time.perf_counter() < end and next(self._prover, None) is not None:
             check(self.proving.stop)
         self.members[PROVER].debt = (time.perf_counter() - self._began) / SHARES[PROVER]
 

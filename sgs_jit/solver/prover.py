@@ -21,6 +21,7 @@ from sgs_kernels.cpu.solve.model import Model
 FIRST_WORK, WORK_PER_ENTRY = 400_000, 8  # additions
 EXACT_EXCESS = 2  # a level eliminates exactly if its buckets have this many entries per addition
 PRUNED_SHARE = 0.15  # of the states, to make a part worth reducing again
+SEARCH_BONUS = 8  # times FIRST_WORK: a short search costs less than setting up another level
 FOCUS_SHARE = 0.7  # of the choices, past which focusing is no easier than the whole
 ORDER_WORK = 8  # additions that a unit of effort is worth
 
@@ -116,9 +117,8 @@ def prove_level(part: Part, means: Means) -> Iterator[None]:
     part.effort += work
     order = part.order = refine_order(part.model, part.order, work / 4, means)
     if not affordable(order, work, means):
-        shifted, constant, ceilings = shift(
-            part.shifted, work, part.best.value - part.offset, means.stop
-        )
+        goal = part.best.value - part.offset
+        shifted, constant, ceilings = shift(part.shifted, work, goal, means.stop)
         part.limit(part.offset + constant)
         if not part.unsolved():
             return
@@ -141,8 +141,8 @@ def prove_level(part: Part, means: Means) -> Iterator[None]:
         _draw_starts(part, elimination, means)
         yield
         if part.unsolved():
+            work += SEARCH_BONUS * FIRST_WORK
+            brancher = Brancher(elimination, work, means.search_memory, means.stop)
             with suppress(OutOfWork):
-                yield from _deepen(
-                    part, Brancher(elimination, work, means.search_memory, means.stop)
-                )
+                yield from _deepen(part, brancher)
     part.level += 1

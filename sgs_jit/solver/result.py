@@ -130,8 +130,9 @@ def _impossibility(conflict: Mapping[str, str]) -> str:
     if not pairs:
         return "Every explanation of this network has probability zero, whatever is observed."
     if len(pairs) == 1:
-        return f"{pairs[0]} cannot occur. Correct or drop it."
-    return f"These observations cannot occur together: {', '.join(pairs)}. Correct or drop one."
+        return f"The evidence is impossible: {pairs[0]} cannot occur. Correct or drop it."
+    listed = ", ".join(pairs)
+    return f"The evidence is impossible: {listed} cannot occur together. Correct or drop one."
 
 
 def make_result(

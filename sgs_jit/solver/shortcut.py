@@ -6,14 +6,15 @@ exact below the observed nodes and bounds above, so each case needs only a searc
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from sgs_jit.exact.buckets import eliminate, schedule
-from sgs_jit.exact.flat import all_alive, cut, propagate, value_of
+from sgs_jit.exact.flat import Cut, all_alive, cut, propagate, value_of
 from sgs_jit.exact.order import greedy_order
+from sgs_jit.model.network import Evidence
 from sgs_jit.solver.branching import Brancher, OutOfWork
 from sgs_jit.solver.job import Answer, Job
 from sgs_kernels.layout import Array
@@ -21,6 +22,25 @@ from sgs_kernels.layout import Array
 WORK_PER_CASE = 300_000  # about the least that a case costs on its own
 MOST_WORK = 50_000_000
 CACHE_BYTES = 2**16  # it is emptied for each case
+
+
+def _restrictor(whole: Cut, alive: Array) -> Callable[[Evidence], Array | None]:
+    """From evidence to the cut's states that agree with it, or None if one was cut away."""
+    starts, cut_starts = whole.whole_at.tolist(), whole.model.state_at.tolist()
+    numbers, ranks = whole.mapping.number.tolist(), whole.mapping.rank.tolist()
+    possible = alive.tolist()
+
+    def restrict(evidence: Evidence) -> Array | None:
+        allowed = all_alive(whole.model)
+        for node, state in evidence.items():
+            if not possible[starts[node] + state]:
+                return None
+            if (number := numbers[node]) >= 0:
+                allowed[cut_starts[number] : cut_starts[number + 1]] = 0
+                allowed[cut_starts[number] + ranks[starts[node] + state]] = 1
+        return allowed
+
+    return restrict
 
 
 def settle_easy_cases(jobs: Sequence[Job], memory: float, stop: Array) -> None:
@@ -36,31 +56,18 @@ def settle_easy_cases(jobs: Sequence[Job], memory: float, stop: Array) -> None:
     if not whole.model.nodes or order.entries > memory / 8:
         return
     elimination = eliminate(whole.model, schedule(whole.model, order.nodes, stop), stop)
-    if elimination.bound == -math.inf:
+    if elimination.bound + whole.constant == -math.inf:
         return
     brancher = Brancher(elimination, WORK_PER_CASE, CACHE_BYTES, stop)
     brancher.search_above(observed)
-    starts, numbers = model.state_at.tolist(), whole.mapping.number.tolist()
-    cut_starts, ranks, possible = (
-        whole.model.state_at.tolist(),
-        whole.mapping.rank.tolist(),
-        alive.tolist(),
-    )
+    restrict = _restrictor(whole, alive)
     for job in jobs:
-        began, allowed = time.perf_counter(), all_alive(whole.model)
-        for node, state in job.evidence.items():
-            if not possible[starts[node] + state]:
-                break
-            if (number := numbers[node]) >= 0:
-                allowed[cut_starts[number] : cut_starts[number + 1]] = 0
-                allowed[cut_starts[number] + ranks[starts[node] + state]] = 1
-        else:
-            brancher.start_afresh(allowed, WORK_PER_CASE)
-            with suppress(OutOfWork):
-                found = brancher.finish().explanation
-                if (
-                    found is not None
-                    and (value := value_of(model, found := whole.lift(found))) > -math.inf
-                ):
-                    job.answer = Answer([found], [value], 1, value, finished=True)
-                    job.answer.seconds = time.perf_counter() - began
+        began = time.perf_counter()
+        if (allowed := restrict(job.evidence)) is None:
+            continue
+        brancher.start_afresh(allowed, WORK_PER_CASE)
+        with suppress(OutOfWork):
+            if (found := brancher.finish().explanation) is not None:
+                value = value_of(model, found := whole.lift(found))
+                seconds = time.perf_counter() - began
+                job.answer = Answer([found], [value], 1, value, finished=True, seconds=seconds)

@@ -18,11 +18,11 @@ def joint(network, evidence=None):
     return total
 
 
-def tangled_network(seed):
-    """Up to 12 nodes in one or two pieces. Some seeds have many zeros, and some many ties."""
+def tangled_network(seed, nodes=(7, 13), zeros=(0, 0.05, 0.12, 0.2)):
+    """In one or two pieces. Some seeds have many zeros, and some many ties."""
     rng = np.random.default_rng(seed)
-    sizes = rng.choice([1, 2, 2, 2, 2, 3, 3], rng.integers(7, 13))
-    zeros, ties = rng.choice([0, 0.05, 0.12, 0.2]), rng.random() < 0.4
+    sizes = rng.choice([1, 2, 2, 2, 2, 3, 3], rng.integers(*nodes))
+    zeros, ties = rng.choice(zeros), rng.random() < 0.4
     groups = np.array_split(rng.permutation(len(sizes)), 1 + (rng.random() < 0.25))
     tables = []
     for _ in range(rng.integers(len(sizes), 3 * len(sizes))):

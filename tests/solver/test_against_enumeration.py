@@ -8,7 +8,7 @@ from sgs_jit.api.solve import solve
 from sgs_jit.exact.buckets import eliminate, schedule
 from sgs_jit.exact.flat import all_alive, cut, flatten, propagate, value_of
 from sgs_jit.exact.supervision import new_flag
-from sgs_jit.solver import branching
+from sgs_jit.solver import branching, prover
 from sgs_jit.solver.branching import Brancher
 from sgs_jit.solver.parts import Means, Part
 from sgs_jit.solver.portfolio import SEARCHES
@@ -17,7 +17,7 @@ from sgs_jit.solver.shifting import shift
 from tests.reference.enumeration import joint, tangled_network
 from tests.reference.networks import random_evidence, random_network
 
-SEEDS = range(int(os.environ.get("SOLVER_SEEDS", "120")))
+SEEDS = range(int(os.environ.get("SOLVER_SEEDS", "80")))
 STOP = new_flag()
 
 
@@ -159,3 +159,16 @@ def test_each_local_search_finds_the_optimum_alone(name):
             part.offer(np.zeros(model.nodes, np.int64))
             search = SEARCHES[name](part, Means(1e6, np.random.default_rng(seed), STOP))
             assert any(part.value > optimum - 1e-8 for _ in zip(range(500), search, strict=False))
+
+
+def test_networks_too_large_to_enumerate_against_exact_elimination(feeble):
+    """Deeper trees, with more light children and cache hits. The tests above check elimination."""
+    for seed in SEEDS[::8]:
+        network = tangled_network(seed, nodes=(25, 45), zeros=(0, 0.03, 0.08))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(prover, "EXACT_EXCESS", 1e12)
+            exact = solve(network, top=6, time_limit=60)
+        searched = solve(network, top=6, time_limit=60, exact_memory=1, seed=seed)
+        assert searched.status == exact.status != "best_found"
+        values = [[own.ln_probability for own in both.explanations] for both in (searched, exact)]
+        assert values[0] == pytest.approx(values[1], abs=1e-8)

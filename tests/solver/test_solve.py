@@ -44,7 +44,8 @@ def test_json_names_every_node():
 def test_impossible_evidence_names_the_observations_to_blame():
     done = run(ASIA, *(f"--evidence={pair}" for pair in ("smoke=no", "tub=yes", "either=no")))
     assert done.exit_code == 1
-    assert "cannot occur together: tub=yes, either=no." in done.stdout
+    assert "impossible: tub=yes, either=no cannot occur together" in done.stderr
+    assert "Conflict          tub=yes, either=no\n" in done.stdout
 
 
 def test_ties_share_a_rank_and_a_short_list_is_whole():
