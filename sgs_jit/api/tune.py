@@ -1,0 +1,220 @@
+"""`tune`: the initializer, search portfolio and MAX-FLIPS that make runs cheapest."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sgs_jit.api import options
+from sgs_jit.api.sample import MAX_THREADS
+from sgs_jit.api.search_options import search_settings
+from sgs_jit.compile.problem import Problem, condition
+from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.engine.backends import start_cpu
+from sgs_jit.engine.machine import usable_cores
+from sgs_jit.engine.progress import Reporter
+from sgs_jit.engine.target import choose_target
+from sgs_jit.formats.files import write_texts
+from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
+from sgs_jit.model.errors import InputError
+from sgs_jit.report import text
+from sgs_jit.report.tables import output_path
+from sgs_jit.report.tune import settings_file
+from sgs_jit.results.sample import Interrupted
+from sgs_jit.results.store import NotStoredError
+from sgs_jit.study.networks import expand
+from sgs_jit.study.race import Course, Entrant, Race, Track
+from sgs_jit.study.tuning import Cost, Tuning, check, mean_cost
+from sgs_kernels.layout import INITIALIZERS, OPERATORS
+
+DEFAULT_SECONDS = 30.0
+CHECK_SHARE = 0.12  # of the time
+FINALISTS = 4
+
+
+def _names(option: str, value: str | Iterable[str], known: Sequence[str]) -> list[str]:
+    items = value.split(",") if isinstance(value, str) else value
+    names = {options.choice(f"each name in {option}", str(n).strip().upper(), known) for n in items}
+    if not names:
+        raise InputError(f"{option} needs at least one of {', '.join(known)}.")
+    return [name for name in known if name in names]
+
+
+def _family(networks: Any) -> list[NetworkSource]:
+    """Globs and ranges of generated networks are read as in a study."""
+    family: list[NetworkSource] = []
+    for own in networks if isinstance(networks, list | tuple) else [networks]:
+        if isinstance(own, str) and re.search(r"[*?{[]|[0-9]\.\.[0-9]", own):
+            try:
+                family += [member.source for member in expand(own, Path())]
+            except InputError as error:
+                cause = str(error).replace("the study file", "the current folder")
+                raise InputError(f"{own}: {cause}") from None
+        else:
+            family.append(own)
+    if not family:
+        raise InputError("there is nothing to tune. Give at least one network.")
+    return family
+
+
+def _initializers(problems: Sequence[Problem], named: Sequence[str] | None) -> list[str]:
+    """Those named, which must suit every network, or else all that do."""
+    usable = []
+    for name in named or INITIALIZERS:
+        with suppress(*(() if named else (InputError,))):
+            for problem in problems:
+                search_settings(problem, init=name)
+            usable.append(name)
+    return usable
+
+
+def _keywords(entrant: Entrant) -> dict[str, Any]:
+    return {
+        "init": entrant.candidate.init,
+        "search": text.portfolio(entrant.candidate.search),
+        "max_flips": entrant.standing.max_flips,
+    }
+
+
+def _contest(
+    courses: Sequence[Course],
+    heuristics: tuple[Sequence[str], Sequence[str]],
+    sources: Sequence[str],
+    *,
+    minimize: str,
+    seconds: float,
+    threads: int,
+    reporter: Reporter,
+) -> Tuning:
+    began, stopped_by = time.perf_counter(), None
+    utility, seed = courses[0].defaults.utility, courses[0].defaults.seed
+    check_seed = (seed + 1) % 2**64
+    costs: list[list[Cost]] = []
+    with reporter.bar(max(round(seconds), 1), "seconds") as advance:
+        track = Track(courses, threads, lambda: advance(int(time.perf_counter() - began)))
+        race = Race(track, *heuristics, seconds=minimize == "seconds", seed=seed)
+        try:
+            race.run(seconds * (1 - CHECK_SHARE))
+            for winner in race.leaders[:1]:
+                tuned = {
+                    "init": {winner.candidate.init: 1.0},
+                    "search": winner.candidate.search,
+                    "max_flips": winner.standing.max_flips,
+                }
+                costs = check(track, [tuned, {}], seconds * CHECK_SHARE, check_seed)
+        except KeyboardInterrupt:
+            stopped_by = "interrupt"
+    leaders = race.leaders
+    return Tuning(
+        settings=_keywords(leaders[0]) | {"utility": utility} if leaders else None,
+        minimize=minimize,
+        cost=mean_cost(costs[0]) if costs else None,
+        default_cost=mean_cost(costs[1]) if costs else None,
+        networks=[
+            {
+                "network": course.compiled.problem.network.source,
+                "target": course.defaults.target,
+                "target_source": source,
+                "cost": costs[0][at] if costs else None,
+                "default_cost": costs[1][at] if costs else None,
+            }
+            for at, (course, source) in enumerate(zip(courses, sources, strict=True))
+        ],
+        finalists=[
+            _keywords(own) | {"race_cost": own.standing.cost, "successes": own.standing.successes}
+            for own in leaders[:FINALISTS]
+        ],
+        candidates=len(race.entered),
+        seed=seed,
+        check_seed=check_seed,
+        search_seconds=time.perf_counter() - began,
+        stopped_by=stopped_by,
+    )
+
+
+def tune(
+    networks: NetworkSource | Sequence[NetworkSource],
+    *,
+    evidence: EvidenceSource = None,
+    minimize: str = "seconds",
+    initializers: str | Iterable[str] | None = None,
+    operators: str | Iterable[str] | None = None,
+    utility: str = "multiplicative",
+    target: float | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+    seed: int = 0,
+    threads: int | None = None,
+    exact_memory: float = 400,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+) -> Tuning:
+    """Races settings on a network, or on a list of them, and checks the winner on a fresh seed.
+
+    The options are those of `sgs-jit tune`, described in docs/tune.md. The result's `settings`
+    are keywords for `sample`, or None if no candidate reached the target.
+
+    >>> import sgs_jit
+    >>> tuned = tune("example:asia", time_limit=1, progress=False)
+    >>> sgs_jit.sample("example:asia", **tuned.settings, runs=100, progress=False).successes
+    100
+
+    Raises InputError or ImpossibleEvidenceError. Ctrl-C during the race raises Interrupted, whose
+    `result` holds the leader so far, unchecked; `out` is then left as it was.
+    """
+    options.choice("--minimize", minimize, ("seconds", "operations"))
+    seconds = options.number("--time-limit", time_limit, 0.1, 86400)
+    cores = (
+        usable_cores() if threads is None else options.count("--threads", threads, 1, MAX_THREADS)
+    )
+    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
+    given = None if target is None else options.number("--target", target)
+    named = None if initializers is None else _names("--initializers", initializers, INITIALIZERS)
+    steps = OPERATORS if operators is None else _names("--operators", operators, OPERATORS)
+    path: Path | None = None if out is None else output_path(out, (".toml",), overwrite)
+    family = _family(networks)
+
+    problems = [condition(own, load_evidence(own, evidence)) for own in map(load_network, family)]
+    starts, reporter = _initializers(problems, named), Reporter(progress)
+    courses, sources = [], []
+    for problem in problems:
+        defaults = search_settings(problem, utility=utility, seed=seed)
+        heuristics = {*steps, *defaults.heuristics}
+        try:
+            compiled = compile_problem(problem, {*starts, *heuristics}, additive=defaults.additive)
+        except InputError as error:  # MB has a limit of its own
+            if named or "MB" not in starts:
+                raise
+            starts.remove("MB")
+            compiled = compile_problem(problem, {*starts, *heuristics}, additive=defaults.additive)
+            reporter.note(f"MB is left out of the race: {error}")
+        value, source = choose_target(
+            problem, given, utility=utility, memory=memory, threads=cores, reporter=reporter
+        )
+        courses.append(Course(compiled, replace(defaults, target=value)))
+        sources.append(source)
+        start_cpu(*courses[-1], 1, reporter)  # compiles the kernel before the clock starts
+
+    result = _contest(
+        courses,
+        (starts, steps),
+        sources,
+        minimize=minimize,
+        seconds=seconds,
+        threads=cores,
+        reporter=reporter,
+    )
+    if result.stopped_by:
+        raise Interrupted(result)
+    if path and result.settings:
+        try:
+            write_texts({path: [settings_file(result)]}, overwrite=overwrite)
+        except InputError as cause:
+            error = NotStoredError(str(cause))
+            error.result = result
+            raise error from None
+    return result

@@ -1,0 +1,86 @@
+"""The summary of a tuning, and its settings as a file."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sgs_jit.model.errors import listing
+from sgs_jit.report import text
+from sgs_jit.report.sample import SOURCES
+from sgs_jit.study.tuning import Cost, Tuning
+
+FEW_RUNS = 30
+
+
+def _flags(settings: Mapping[str, Any]) -> str:
+    flags = "--init {init} --search {search} --max-flips {max_flips}".format(**settings)
+    return flags + " --utility additive" * (settings.get("utility") == "additive")
+
+
+def _time(seconds: float, error: float | None = None) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("us", 1e-6)
+    return f"{text.rounded(seconds / size, 3)} {unit}" + (
+        f" +/- {error / seconds:.1%}" if error else ""
+    )
+
+
+def _cost(cost: Cost) -> str:
+    if math.isinf(cost.operations):
+        return "no run succeeded" + " on some of the networks" * bool(cost.runs)
+    operations = text.with_error(cost.operations, cost.operations_se)
+    return (
+        f"{_time(cost.seconds, cost.seconds_se)} and {operations} operations a run, "
+        f"from {cost.runs:,} runs"
+    )
+
+
+def _problem(tuning: Tuning) -> Iterator[tuple[str, str]]:
+    networks = tuning.networks
+    names = listing([own["network"] for own in networks], 4)
+    if len(networks) == 1:
+        yield "Network", names
+        yield "Target", f"{networks[0]['target']:.10g} ({SOURCES[networks[0]['target_source']]})"
+        return
+    yield "Networks", f"{names}; costs are means over all {len(networks):,}"
+    yield "Targets", "; or ".join(dict.fromkeys(SOURCES[own["target_source"]] for own in networks))
+
+
+def _checked(tuning: Tuning, cost: Cost, default: Cost) -> Iterator[tuple[str, str]]:
+    yield "On a fresh seed", _cost(cost)
+    yield "Default settings", _cost(default)
+    ours, theirs = getattr(cost, tuning.minimize), getattr(default, tuning.minimize)
+    if math.isfinite(ours + theirs):
+        yield "Ratio", f"{text.rounded(ours / theirs, 3)} of the defaults' {tuning.minimize}"
+    if min(own["cost"].runs for own in tuning.networks) < FEW_RUNS:
+        yield "Note", "Few runs fitted in, so the winner may be lucky. Raise --time-limit."
+
+
+def _rows(tuning: Tuning) -> Iterator[tuple[str, str]]:
+    yield from _problem(tuning)
+    spent = text.rounded(tuning.search_seconds, 3)
+    yield "Race", f"{tuning.candidates} candidates in {spent} s, for the fewest {tuning.minimize}"
+    if tuning.stopped_by:
+        yield "Interrupted", "The leader is not checked on a fresh seed, and no file is written."
+    if not tuning.settings:
+        yield "Winner", "None: no try reached the target. Raise --time-limit, or ease --target."
+        return
+    yield "Leader" if tuning.stopped_by else "Winner", _flags(tuning.settings)
+    if tuning.cost and tuning.default_cost:
+        yield from _checked(tuning, tuning.cost, tuning.default_cost)
+    best, *others = tuning.finalists
+    for at, other in enumerate(others):
+        behind = other["race_cost"] / best["race_cost"] - 1
+        yield "" if at else "Runners-up", f"{_flags(other)} ({behind:+.0%} in the race)"
+
+
+def summarize(tuning: Tuning) -> str:
+    return text.rows(_rows(tuning))
+
+
+def settings_file(tuning: Tuning) -> str:
+    """TOML. The target and the evidence belong to a network, so they are left out."""
+    assert tuning.settings
+    comments = [f"# {line}" for line in summarize(tuning).splitlines()]
+    values = [f"{name} = {json.dumps(value)}" for name, value in tuning.settings.items()]
+    return "\n".join(["# From sgs-jit tune.", *comments, "", "[settings]", *values, ""])

@@ -1,0 +1,100 @@
+"""The result of `tune`, and the check of its winner on runs that played no part in the race."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from sgs_jit.results.estimates import mean_per_success
+from sgs_jit.results.histogram import Histogram
+from sgs_jit.results.record import strict
+from sgs_jit.study.race import TURN_SECONDS, Track
+from sgs_jit.study.trials import Batch, joined
+
+MEASURES = ("seconds", "operations", "flips")
+
+
+class Cost(NamedTuple):
+    """A run's mean cost, infinite if none succeeded. Seconds are those of one thread."""
+
+    runs: int
+    seconds: float
+    seconds_se: float | None
+    operations: float
+    operations_se: float | None
+    flips: float
+    flips_se: float | None
+
+
+def cost_of(batch: Batch) -> Cost:
+    """Tries under one cutoff, strung together, are runs: one for each success."""
+    runs, tries = batch.succeeded.count, batch.tries
+    if not runs:
+        return Cost(0, math.inf, None, math.inf, None, math.inf, None)
+    flips, flips_se = mean_per_success(batch.succeeded, batch.cut_off)
+    started = (
+        Histogram(own.bins, own.counts, own.sums + own.counts)
+        for own in (batch.succeeded, batch.cut_off)
+    )
+    operations, operations_se = mean_per_success(*started)
+    scale = batch.seconds / (tries + batch.flips)
+    seconds_se = operations_se and operations_se * scale
+    return Cost(runs, operations * scale, seconds_se, operations, operations_se, flips, flips_se)
+
+
+def mean_cost(costs: Sequence[Cost]) -> Cost:
+    """The cost of a run on one of these networks, drawn uniformly."""
+    fields: dict[str, Any] = {"runs": sum(cost.runs for cost in costs)}
+    for name in MEASURES:
+        errors = [getattr(cost, f"{name}_se") for cost in costs]
+        fields[name] = math.fsum(getattr(cost, name) for cost in costs) / len(costs)
+        fields[f"{name}_se"] = None if None in errors else math.hypot(*errors) / len(costs)
+    return Cost(**fields)
+
+
+def check(
+    track: Track, sides: Sequence[Mapping[str, Any]], duration: float, seed: int
+) -> list[list[Cost]]:
+    """Each side's cost on each network. A side is the settings that differ from the defaults."""
+    courses, deadline = range(len(track.courses)), time.perf_counter() + duration
+    batches: list[list[list[Batch]]] = [[[] for _ in courses] for _ in sides]
+    seconds = min(duration / (2 * len(sides) * len(courses)), TURN_SECONDS[1])
+
+    def turn(course: int) -> None:
+        for side, made in zip(sides, batches, strict=True):
+            made[course].append(track.batch(course, seconds, **side, seed=seed))
+
+    while time.perf_counter() < deadline:
+        repeats = -(-2 * track.threads // len(courses))
+        track.run([partial(turn, course) for course in [*courses] * repeats], deadline)
+    return [[cost_of(joined(own)) for own in side] for side in batches]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Tuning:
+    """The best settings that a race found. docs/tune.md describes each attribute."""
+
+    settings: dict[str, Any] | None
+    minimize: str
+    cost: Cost | None
+    default_cost: Cost | None
+    networks: list[dict[str, Any]]
+    finalists: list[dict[str, Any]]
+    candidates: int
+    seed: int
+    check_seed: int
+    search_seconds: float
+    stopped_by: str | None
+
+    def __repr__(self) -> str:
+        return f"<Tuning of {self.candidates} candidates: {self.settings}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+        def spelt(fields: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: own._asdict() if isinstance(own, Cost) else own for k, own in fields.items()}
+
+        return dict(strict(spelt(vars(self)) | {"networks": list(map(spelt, self.networks))}))
