@@ -1,0 +1,304 @@
+"""The result of `compare`: each side against a baseline, network by network and over all."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from sgs_jit.analysis.resampling import ALPHA, Estimate
+from sgs_jit.analysis.summary import Analysis
+from sgs_jit.model.errors import InputError, listing
+from sgs_jit.results.record import Record, strict
+from sgs_jit.study import effects
+from sgs_jit.study.contenders import (
+    Contender,
+    Entry,
+    distinct,
+    pairs,
+    same_problem,
+    same_target,
+    short_name,
+)
+
+COSTS = ("operations", "flips", "seconds")
+_STEPS = ("flips", "steps", "operations")
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
+}
+
+# A pair with one of these is shown, but says nothing of which search is better.
+DIFFERENT_PROBLEMS, DIFFERENT_TARGETS = UNLIKE = "different problems", "different targets"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """One side against the baseline on one network. docs/compare.md describes each attribute."""
+
+    network: str
+    label: str
+    ratio: Estimate
+    cost: float
+    cost_se: float | None
+    baseline_cost: float
+    baseline_cost_se: float | None
+    runs: int
+    successes: int
+    baseline_runs: int
+    baseline_successes: int
+    chance_cheaper: float
+    ahead_first: str | None
+    crossings: list[Estimate]
+    p_value: float
+    p_adjusted: float = math.nan
+    caveats: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """One side against the baseline over their networks."""
+
+    label: str
+    networks: int
+    ratio: Estimate
+    cheaper: int
+    dearer: int
+    undecided: int
+    p_value: float
+    p_adjusted: float = math.nan
+    caveats: list[str]
+
+
+def _spelt(value: Any) -> Any:
+    if isinstance(value, Estimate):
+        return value._asdict()
+    if isinstance(value, Pair | Summary | Comparison):
+        return {name: _spelt(own) for name, own in vars(value).items()}
+    return [_spelt(own) for own in value] if isinstance(value, list) else value
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison:
+    """Ratios of expected cost, each a side's over the baseline's: below 1 the side is cheaper."""
+
+    baseline: str
+    unit: str
+    summaries: list[Summary]
+    pairs: list[Pair]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.pairs)} pairs with {self.baseline!r}, in {self.unit}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return dict(strict(_spelt(self)))
+
+
+class Price(NamedTuple):
+    """How a record's histograms of one `measure` become a cost."""
+
+    measure: str
+    scale: float
+    unit: str
+
+
+def _worker_seconds(record: Record) -> float | None:
+    workers = record.details.get("threads") or record.hardware.get("workers") or 1
+    return record.search_seconds and record.search_seconds * workers
+
+
+def _price(record: Record, cost: str) -> Price | None:
+    """None if the record cannot be counted in this cost."""
+    if cost == "seconds":
+        if second := _SECONDS.get(record.unit.casefold().replace("_", " ").split()[-1].strip("()")):
+            return Price("flips", second, cost)
+        seconds, operations = _worker_seconds(record), record.total("operations")
+        return Price("operations", seconds / operations, cost) if seconds and operations else None
+    if record.unit not in _STEPS:
+        return Price("flips", 1, record.unit)
+    if cost == "flips" and (record.unit == "operations" or record.algorithm == "ubcsat"):
+        return None
+    return Price(cost, 1, cost)
+
+
+def _choose_cost(sides: Sequence[Contender], asked: str | None, notes: list[str]) -> str:
+    def units(cost: str) -> dict[str | None, str]:
+        """Each unit that occurs, with a side that has it."""
+        prices = ((_price(own.record, cost), side) for side in sides for own in side.entries)
+        return {price and price.unit: side.label for price, side in prices}
+
+    if asked:
+        if label := units(asked).get(None):
+            lack = "was not timed" if asked == "seconds" else "counts its starts among its steps"
+            raise InputError(f"{label} {lack}, so it has no {asked}. Use --cost operations.")
+        return asked
+    counted = units("operations")
+    if len(counted) == 1:
+        return "operations"
+    differing = ", and ".join(f"{label} counts {unit}" for unit, label in counted.items())
+    if None in units("seconds"):
+        raise InputError(
+            f"{differing}, and not every side was timed. To divide unlike counts all the same, "
+            "give --cost operations."
+        )
+    notes.append(f"Costs are in seconds, since {differing}.")
+    return "seconds"
+
+
+class _Priced(NamedTuple):
+    unit: str
+    expense: effects.Expense
+    curve: effects.Curve
+
+
+def _priced(record: Record, cost: str) -> _Priced:
+    price = _price(record, cost)
+    assert price
+    ends = (record.histograms[f"{price.measure}_{end}"] for end in ("succeeded", "censored"))
+    return _Priced(
+        price.unit,
+        effects.expense(next(ends), next(ends), price.scale),
+        effects.Curve(Analysis(record)._runs(price.measure), price.scale),
+    )
+
+
+def _machine(record: Record) -> tuple[Any, ...]:
+    return record.hardware.get("processor"), record.details.get("backend", "cpu")
+
+
+def _caveats(own: Entry, base: Entry, cost: str) -> list[str]:
+    records, caveats = (own.record, base.record), []
+    utilities = {record.settings.get("utility", "multiplicative") for record in records}
+    if not same_problem(own, base):
+        caveats.append(DIFFERENT_PROBLEMS)
+    elif len(utilities) > 1 and own.ours and base.ours:
+        proved = all(record.details.get("target_proved") for record in records)
+        caveats.append("optima of different utilities" if proved else DIFFERENT_TARGETS)
+    elif not same_target(own, base):
+        caveats.append(DIFFERENT_TARGETS)
+    machines = zip(*map(_machine, records), strict=True)
+    if cost == "seconds" and any(one and other and one != other for one, other in machines):
+        caveats.append("different hardware")
+    if not all(record.successes for record in records):
+        caveats.append("no success")
+    elif any(record.successes < record.runs for record in records):
+        caveats.append("failed runs charged to successes")
+    return caveats
+
+
+def _pair(
+    network: str,
+    labels: tuple[str, str],
+    entries: tuple[Entry, Entry],
+    prices: tuple[_Priced, _Priced],
+    cost: str,
+) -> Pair:
+    (own, base), (ours, theirs) = (entry.record for entry in entries), prices
+    ratio, p_value = effects.cost_ratio(ours.expense, theirs.expense)
+    order = effects.order(ours.curve, theirs.curve)
+    units = [f"{ours.unit} over {theirs.unit}"] * (ours.unit != theirs.unit)
+    return Pair(
+        network=network,
+        label=labels[0],
+        ratio=ratio,
+        cost=ours.expense.mean,
+        cost_se=ours.expense.error,
+        baseline_cost=theirs.expense.mean,
+        baseline_cost_se=theirs.expense.error,
+        runs=own.runs,
+        successes=own.successes,
+        baseline_runs=base.runs,
+        baseline_successes=base.successes,
+        chance_cheaper=order.cheaper,
+        ahead_first=labels[order.ahead < 0] if order.ahead else None,
+        crossings=order.crossings,
+        p_value=p_value,
+        caveats=units + _caveats(*entries, cost),
+    )
+
+
+def _cautious(ratio: Estimate) -> Estimate:
+    """Where one side never succeeded, the ratio is only bounded: take the end nearest to 1."""
+    if 0 < ratio.value < math.inf:
+        return ratio
+    return ratio._replace(value=max(ratio.low, 1.0) if ratio.value else min(ratio.high, 1.0))
+
+
+def _summary(label: str, rows: Sequence[Pair]) -> Summary | None:
+    alike = [row for row in rows if set(UNLIKE).isdisjoint(row.caveats)]
+    used = [row for row in alike if not math.isnan(row.ratio.value)]
+    if len(used) < 2:
+        return None
+    ratio, p_value = effects.paired([_cautious(row.ratio) for row in used])
+    decided = [row.ratio.value for row in used if row.p_adjusted < ALPHA]
+    counted = {
+        "left out for different targets": len(rows) - len(alike),
+        "left out with no ratio": len(alike) - len(used),
+        "counted at a bound": sum(not 0 < row.ratio.value < math.inf for row in used),
+    }
+    shared = dict.fromkeys(own for row in used for own in row.caveats if own != "no success")
+    return Summary(
+        label=label,
+        networks=len(used),
+        ratio=ratio,
+        cheaper=sum(value < 1 for value in decided),
+        dearer=sum(value > 1 for value in decided),
+        undecided=len(used) - len(decided),
+        p_value=p_value,
+        caveats=[*(f"{count:,} {what}" for what, count in counted.items() if count), *shared],
+    )
+
+
+def _adjusted(rows: Sequence[Any]) -> list[Any]:
+    adjusted = effects.holm([row.p_value for row in rows]) if rows else []
+    return [replace(row, p_adjusted=p) for row, p in zip(rows, adjusted, strict=True)]
+
+
+def _name(entry: Entry) -> str:
+    return short_name(entry.network or "")
+
+
+def compare_sides(
+    base: Contender, others: Sequence[Contender], asked: str | None, notes: Sequence[str]
+) -> Comparison:
+    notes = list(notes)
+    cost = _choose_cost([base, *others], asked, notes)
+    priced = {entry: _priced(entry.record, cost) for entry in base.entries}
+    names = dict(zip(base.entries, distinct(map(_name, base.entries)), strict=True))
+    rows, units = [], [own.unit for own in priced.values()]
+    for side in others:
+        matched = list(pairs(side, base))
+        paired = {entry for pair in matched for entry in pair}
+        for one, other in (side, base), (base, side):
+            if lone := [_name(entry) for entry in one.entries if entry not in paired]:
+                notes.append(
+                    f"Left out: {one.label} on {listing(lone)}. {other.label} has no result with "
+                    "the same tables and evidence."
+                )
+        for own, theirs in matched:
+            prices = _priced(own.record, cost), priced[theirs]
+            network = names[theirs] or _name(own)
+            rows.append(_pair(network, (side.label, base.label), (own, theirs), prices, cost))
+            units.append(prices[0].unit)
+    if not rows:
+        raise InputError(
+            f"no network of {base.label} ({listing(list(names.values()))}) is in another source. "
+            "Results are paired by their tables and evidence, and a table's rows by name."
+        )
+    rows = _adjusted(rows)
+    by_side = ((s.label, [row for row in rows if row.label == s.label]) for s in others)
+    summaries = [summary for label, own in by_side if (summary := _summary(label, own))]
+    if cost == "seconds":
+        notes.append("Seconds are one worker's. The intervals leave out the noise of the clock.")
+    if any(entry.target is None for side in (base, *others) for entry in side.entries):
+        notes.append("A side does not say what target it ran to. It is taken to be the same.")
+    return Comparison(
+        baseline=base.label,
+        unit=" or ".join(dict.fromkeys(units)),
+        summaries=_adjusted(summaries),
+        pairs=rows,
+        notes=list(dict.fromkeys(notes)),
+    )

@@ -1,0 +1,232 @@
+"""The sides of a comparison: what each source holds, and which of their samples are paired."""
+
+import json
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sgs_jit.formats import run_lengths
+from sgs_jit.formats.files import blaming
+from sgs_jit.formats.load import FORMATS
+from sgs_jit.formats.tabular import Row, TextTable, read_table
+from sgs_jit.model.errors import InputError, listing
+from sgs_jit.model.evidence import fold
+from sgs_jit.results import store
+from sgs_jit.results.histogram import of_single_tries
+from sgs_jit.results.record import Record
+from sgs_jit.study.folder import is_study, load_cells
+from sgs_jit.study.result import label as as_text
+from sgs_kernels.layout import TARGET_TOLERANCE
+
+NETWORK_COLUMNS = ("instance", "network", "problem")
+SOLVER_COLUMNS = ("solver", "algorithm", "alg", "configuration")
+_SUFFIXES = re.compile(f"({'|'.join(map(re.escape, FORMATS))})?(\\.gz|\\.xz)?$", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One sample. `network` is None if its source does not say; `variant` tells its side."""
+
+    network: str | None
+    record: Record
+    variant: str = ""
+
+    @property
+    def ours(self) -> bool:
+        return self.record.algorithm in ("sgs", "boa")
+
+    @property
+    def target(self) -> float | None:
+        return self.record.details.get("target", self.record.settings.get("target"))
+
+
+class Contender(NamedTuple):
+    label: str
+    entries: Sequence[Entry]
+
+
+class Reading(NamedTuple):
+    entries: list[Entry]
+    filtered: set[str]  # the names in `where` that the source has
+    notes: list[str]
+
+
+def short_name(network: str) -> str:
+    """A file's name without its folder and extensions."""
+    return _SUFFIXES.sub("", re.split(r"[/\\]", network)[-1], count=1) or network
+
+
+def _equal(value: Any, wanted: str) -> bool:
+    try:
+        return float(value) == float(wanted)
+    except (TypeError, ValueError):
+        return as_text(value) == wanted
+
+
+def _read_study(path: Path, where: Mapping[str, str]) -> Reading:
+    cells = load_cells(path)
+    if not cells:
+        raise InputError(f"{path}: the study has no runs yet. Run sweep first.")
+    filtered = set(where) & {"network", *(axis for cell in cells for axis in cell.grid)}
+    for name in sorted(filtered):
+        values = [cell.network if name == "network" else cell.grid.get(name) for cell in cells]
+        cells = [
+            cell
+            for cell, value in zip(cells, values, strict=True)
+            if _equal(value, where[name])
+            or (name == "network" and short_name(cell.network) == short_name(where[name]))
+        ]
+        if not cells:
+            known = listing(list(dict.fromkeys(map(as_text, values))))
+            raise InputError(f"{path}: no cell has {name}={where[name]}. The values are {known}.")
+    grids = [{axis: as_text(value) for axis, value in cell.grid.items()} for cell in cells]
+    varying = {axis for grid in grids for axis in grid if grid[axis] != grids[0].get(axis)}
+    entries = [
+        Entry(cell.network, cell.record, " ".join(f"{a}={grid[a]}" for a in grid if a in varying))
+        for cell, grid in zip(cells, grids, strict=True)
+    ]
+    unfinished = sum(cell.status == "unfinished" for cell in cells)
+    notes = [f"{path}: {unfinished:,} cells are unfinished, and count with the runs they have."]
+    return Reading(entries, filtered, notes if unfinished else [])
+
+
+def read_folder(path: Path, where: Mapping[str, str]) -> Reading:
+    """A study, a stored result, or a folder of stored results with one for each network."""
+    if is_study(path):
+        return _read_study(path, where)
+    inside = []
+    if not os.path.lexists(path / store.MANIFEST):
+        inside = sorted(own.parent for own in path.glob(f"[!.]*/{store.MANIFEST}"))
+    records = [store.load(own) for own in inside or [path]]
+    return Reading([Entry(record.network, record) for record in records], set(), [])
+
+
+def _table_record(runs: run_lengths.RunLengths, name: str) -> Record:
+    histograms = of_single_tries(*runs.lengths, start=runs.start)
+    return Record(algorithm=runs.solver, unit=runs.unit, histograms=histograms, network=name)
+
+
+def read_runs(
+    source: Any, column: str | None, cutoff: int | None, where: Mapping[str, str]
+) -> Reading:
+    """Another solver's runs, split by the columns that name solvers and networks."""
+    is_path = isinstance(source, str | os.PathLike)
+    name = os.fspath(source) if is_path else "table"
+    if is_path and run_lengths._ubcsat_text(Path(os.path.expanduser(name))) is not None:
+        runs = run_lengths.read_run_lengths(source, column=column, cutoff=cutoff)
+        notes = [f"{name}: {note}" for note in runs.notes]
+        return Reading([Entry(None, _table_record(runs, name))], set(), notes)
+    names = run_lengths._spellings([*run_lengths._UNITS, *run_lengths._OUTCOME_COLUMNS])
+    table = read_table(source, [*names, *where, *([column] if column else [])])
+    keys = [run_lengths._key(own) for own in table.header]
+    own_where = {key: value for key, value in where.items() if run_lengths._key(key) in keys}
+    with blaming(name):
+        # Reading the table whole first gives its faults and notes once.
+        whole = run_lengths._interpret(table, column, cutoff, own_where)
+        notes = [f"{name}: {note}" for note in whole.notes if " are pooled" not in note]
+        groups: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
+        solvers = [at for at, key in enumerate(keys) if key in SOLVER_COLUMNS]
+        networks = [at for at, key in enumerate(keys) if key in NETWORK_COLUMNS]
+        spellings: dict[tuple[int, str], str] = {}  # the first of each name stands for the rest
+        for row in run_lengths._chosen_rows(table, own_where, []):
+            cells = enumerate(_cells(row, own, table.header) for own in (solvers, networks))
+            solver, network = (spellings.setdefault((at, fold(cell)), cell) for at, cell in cells)
+            groups[solver, network or None].append(row)
+        several, entries = len({solver for solver, _ in groups}) > 1, []
+        for (solver, instance), rows in groups.items():
+            runs = run_lengths._interpret(TextTable(table.header, rows), column, cutoff, {})
+            record = _table_record(runs._replace(start=whole.start), instance or name)
+            entries.append(Entry(instance, record, solver * several))
+    return Reading(entries, set(own_where), notes)
+
+
+def _cells(row: Row, places: Sequence[int], header: Sequence[str]) -> str:
+    cells = [run_lengths._cell(row, at) for at in places]
+    if cells and not any(cells):
+        raise InputError(
+            f"line {row.line}: the run has no {header[places[0]]!r}. Fill it in on every row."
+        )
+    return " ".join(filter(None, cells))
+
+
+def contenders(sources: Sequence[tuple[str, Sequence[Entry]]]) -> list[Contender]:
+    """A side for each variant of each labelled source."""
+    sides: list[Contender] = []
+    for label, entries in sources:
+        variants: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            variants[entry.variant].append(entry)
+        for variant, own in variants.items():
+            name = variant if variant and len(sources) == 1 else f"{label} {variant}".rstrip()
+            sides.append(Contender(name, own))
+    labels = distinct(side.label for side in sides)
+    return [side._replace(label=label) for side, label in zip(sides, labels, strict=True)]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A repeated name gains (2), (3) and so on."""
+    taken: dict[str, None] = {}
+    for name in names:
+        spellings = (f"{name} ({number})" for number in range(2, len(taken) + 3))
+        taken[name if name not in taken else next(s for s in spellings if s not in taken)] = None
+    return list(taken)
+
+
+def same_target(one: Entry, other: Entry) -> bool:
+    """True also where a target is unknown."""
+    if one.target is None or other.target is None:
+        return True
+    return math.isclose(one.target, other.target, rel_tol=1e-12, abs_tol=TARGET_TOLERANCE)
+
+
+def _content(entry: Entry) -> str | None:
+    record = entry.record
+    return record.network_hash and record.network_hash + json.dumps(sorted(record.evidence.items()))
+
+
+def same_problem(one: Entry, other: Entry) -> bool:
+    """By content where both know theirs, and else by name. True if one has no name."""
+    if one.record.network_hash and other.record.network_hash:
+        return _content(one) == _content(other)
+    if one.ours and other.ours and one.record.evidence != other.record.evidence:
+        return False
+    return not (one.network and other.network) or not _names(one).isdisjoint(_names(other))
+
+
+def _names(entry: Entry) -> set[str]:
+    return {fold(short_name(name)) for name in (entry.network, entry.record.network) if name}
+
+
+def pairs(side: Contender, base: Contender) -> Iterator[tuple[Entry, Entry]]:
+    """Each of the baseline's samples with the side's on the same network, if it has one."""
+    if len(side.entries) == len(base.entries) == 1:  # asked for by name, whatever they are
+        yield side.entries[0], base.entries[0]
+        return
+    for own in side, base:
+        if any(entry.network is None for entry in own.entries):
+            raise InputError(
+                f"{own.label} does not name its network, and the other side has several. Add a "
+                "column named instance, or choose one with --where network=NAME."
+            )
+    index: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in side.entries:
+        for key in {_content(entry), *_names(entry)} - {None}:
+            index[key].append(entry)
+    used: set[Entry] = set()
+    for theirs in base.entries:
+        near = {own: None for key in (_content(theirs), *_names(theirs)) for own in index[key]}
+        found = [own for own in near if same_problem(own, theirs)]
+        found = [own for own in found if same_target(own, theirs)] or found
+        found = [own for own in found if own.network == theirs.network] or found
+        if len(found) > 1 or used.intersection(found):
+            raise InputError(
+                f"{(side if len(found) > 1 else base).label} holds several results for "
+                f"{theirs.network}, so they cannot be paired. Name each result on its own."
+            )
+        used.update(found)
+        yield from ((own, theirs) for own in found)
