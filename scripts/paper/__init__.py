@@ -1,0 +1,1 @@
+"""The experiments of Mengshoel, Roth and Wilkins. scripts/rerun-paper runs them."""

@@ -1,0 +1,166 @@
+"""Tables 3 to 5 and Figures 11 and 12: Munin1, Munin2, Mildew and Water."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import sgs_jit
+from bench.common import TABLE_5
+from scripts.paper import published
+from scripts.paper.common import (
+    SEED,
+    Job,
+    Outcome,
+    Rows,
+    cliques,
+    draw_flips,
+    exact_solvers,
+    having,
+    panels,
+    table,
+)
+from sgs_jit.formats.load import load_network
+from sgs_jit.model.network import Network
+from sgs_jit.report.text import with_error
+
+RUN_FLIPS = 10_000  # after which a run of Figures 11 and 12 is censored
+CUTOFFS = (25, 50, 100, 200)  # of Figure 12; the paper's text names only 50
+
+
+def _file(job: Job, name: str) -> Path:
+    return (job.networks / f"{name}.bif.gz").resolve()
+
+
+@cache
+def _network(job: Job, name: str) -> Network:
+    return load_network(_file(job, name))
+
+
+def table_3(job: Job) -> Outcome:
+    rows, body = [], []
+    for name, theirs in published.TABLE_3.items():
+        network = _network(job, name)
+        entries = np.concatenate([own.values.ravel() for own in network.tables])
+        ranges = np.searchsorted([0, 1e-3, 1e-2, 1e-1, np.nextafter(1, 0)], entries)
+        shares = (100 * np.bincount(ranges, minlength=6) / len(entries)).tolist()
+        ours = [len(network.names), float(np.mean([len(own) for own in network.states])), *shares]
+        keys = ("network", "nodes", "states", *published.RANGES)
+        rows.append(dict(zip(keys, [name, *ours], strict=True)))
+        for side, (nodes, *rest) in ("paper", theirs), ("ours", ours):
+            body.append([f"{name.capitalize()}, {side}", nodes, *(f"{own:.2f}" for own in rest)])
+    caption = "Nodes, mean states, and the per cent of table entries in each range."
+    return Outcome(rows, [table(caption, ["Network", "Nodes", "States", *published.RANGES], body)])
+
+
+def table_4(job: Job) -> Outcome:
+    rows, body = [], []
+    exact_solvers(load_network("example:asia"), 1)  # loads the kernels
+    for name, (total, largest, seconds) in published.TABLE_4.items():
+        sizes = cliques(_network(job, name))
+        row = {"network": name, "clique_sum": sum(sizes), "clique_max": max(sizes)}
+        row["clique_median"] = float(np.median(sizes))
+        rows.append(row | exact_solvers(_network(job, name), job.mode.timings))
+        times = (rows[-1][f"{own}_seconds"] for own in ("elimination", "toulbar2"))
+        body.append([name.capitalize(), total, sum(sizes), largest, max(sizes), seconds, *times])
+    header = ["Network", "All cliques, paper", "Ours", "Largest, paper", "Ours"]
+    header += ["Hugin", "Elimination", "toulbar2"]
+    return Outcome(rows, [table("Entries of cliques, and seconds to solve.", header, body)])
+
+
+def table_5(job: Job) -> Outcome:
+    rows, body = [], []
+    for name, (seconds, flips) in published.TABLE_5_RESULTS.items():
+        options = {"runs": job.mode.table_runs, "seed": SEED, "threads": 1, "backend": "cpu"}
+        result = sgs_jit.sample(_network(job, name), **TABLE_5[name], **options)
+        ours = result.search_seconds / result.successes
+        kept = ("runs", "mean_flips", "mean_flips_se", "mean_operations", "mean_operations_se")
+        rows.append({"network": name, "seconds": ours} | {k: getattr(result, k) for k in kept})
+        means = (
+            with_error(result.mean_flips, result.mean_flips_se),
+            with_error(result.mean_operations, result.mean_operations_se),
+        )
+        body.append([name.capitalize(), f"{flips}", *means, seconds * 1e3, ours * 1e3])
+    header = ["Network", "Flips, paper", "Ours", "Our operations", "ms, paper", "Ours"]
+    caption = f"Means of {job.mode.table_runs:,} runs on one thread, with standard errors."
+    return Outcome(rows, [table(caption, header, body)])
+
+
+def grid_rows(cells: list[dict[str, Any]]) -> Rows:
+    """From the cells that `sweep --json` prints."""
+    return [
+        {"network": Path(cell["network"]).name.partition(".")[0]}
+        | cell["grid"]
+        | {name: cell[name] for name in ("runs", "successes")}
+        | {"flips": cell["mean_flips"] or np.inf, "flips_se": cell["mean_flips_se"]}
+        for cell in cells
+    ]
+
+
+def _sweep(job: Job, name: str, networks: list[Any], runs: int, grid: dict[str, Any]) -> Rows:
+    """The study's folder is kept, so that a stopped figure resumes."""
+    study = {"networks": networks, "runs": runs, "seed": SEED, "grid": grid}
+    study |= {"settings": {"max_run_flips": RUN_FLIPS}, "cell_budget": float("inf")}
+    result = sgs_jit.sweep(study, out=job.out / name, threads=job.threads)
+    return grid_rows(result.to_dict()["cells"])
+
+
+def _flips(row: dict[str, Any]) -> str:
+    if not row["successes"]:
+        return "no success"
+    return with_error(row["flips"], row["flips_se"])
+
+
+def show_figure_11(rows: Rows) -> Outcome:
+    figure, axes = panels(2, 2, sharex=True)
+    body = []
+    for ax, name in zip(axes, published.NETWORKS, strict=True):
+        own = having(rows, network=name)
+        draw_flips(ax, own, "additive", "noise", "noise")
+        ax.set_title(name.capitalize())
+        best = min(own, key=lambda row: row["flips"])
+        plain = min(having(own, additive=0), key=lambda row: row["flips"])
+        noisy = (_flips(having(own, noise=0.7, additive=share)[0]) for share in (0.1, 0.9))
+        place = f"{best['additive']:g}", f"{best['noise']:g}"
+        body.append([name.capitalize(), *place, _flips(best), _flips(plain), *noisy])
+    figure.supxlabel("additive probability")
+    figure.supylabel("mean flips")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    header = ["Network", "Best additive", "Best noise", "Flips there", "Best at additive 0"]
+    header += ["Noise 0.7, additive 0.1", "Noise 0.7, additive 0.9"]
+    return Outcome(
+        rows, [table(f"Mean flips, {rows[0]['runs']:,} runs each.", header, body)], figure
+    )
+
+
+def figure_11(job: Job) -> Outcome:
+    networks = [
+        {"network": str(_file(job, name)), "init": init, "max_flips": max_flips}
+        for name, (init, max_flips) in published.FIGURE_11.items()
+    ]
+    grid = {"noise": [0.1, 0.3, 0.5, 0.7, 0.9], "additive": [own / 10 for own in range(11)]}
+    return show_figure_11(_sweep(job, "figure-11", networks, job.mode.figure_11_runs, grid))
+
+
+def figure_12(job: Job) -> Outcome:
+    noises = [0.3, 0.4, 0.5, 0.6]
+    shares = [own / 100 for own in range(10, 31, job.mode.figure_12_step)]
+    grid = {"noise": noises, "max_flips": list(CUTOFFS), "additive": shares}
+    mildew = [{"network": str(_file(job, "mildew")), "init": "FDP"}]
+    rows = _sweep(job, "figure-12", mildew, job.mode.figure_12_runs, grid)
+    figure, axes = panels(2, 2, sharex=True, sharey=True)
+    for ax, noise in zip(axes, noises, strict=True):
+        draw_flips(ax, having(rows, noise=noise), "additive", "max_flips", "MAX-FLIPS")
+        ax.set_title(f"noise = {noise}")
+    figure.supxlabel("additive probability")
+    figure.supylabel("mean flips")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    body = []
+    for cutoff in CUTOFFS:
+        own = having(rows, max_flips=cutoff)
+        best, mean = min(own, key=lambda row: row["flips"]), np.mean([r["flips"] for r in own])
+        body.append([cutoff, mean, f"{best['additive']:g}", f"{best['noise']:g}", _flips(best)])
+    header = ["MAX-FLIPS", "Mean over the grid", "Best additive", "Best noise", "Flips there"]
+    caption = f"Mean flips on Mildew, {job.mode.figure_12_runs:,} runs each."
+    return Outcome(rows, [table(caption, header, body)], figure)
