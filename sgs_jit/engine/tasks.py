@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from sgs_jit.compile.problem import Problem
 from sgs_jit.compile.tensors import Compiled, compile_problem
-from sgs_jit.engine.cpu import CpuWorker
+from sgs_jit.engine.cpu import CpuWorker, new_workers
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.shard import Shard, new_stop_flag
 from sgs_jit.model.errors import InputError
@@ -159,7 +159,7 @@ class Station:
         if thread.get("purpose") != purpose:
             thread.update(purpose=None, worker=None)  # frees the old one's memory first
             gpu = None if task.backend == "cpu" else self._on_gpu(task, portion, compiled, notes)
-            worker = gpu or CpuWorker(compiled.tensors, plan, rows=task.rows)
+            worker = gpu or new_workers(compiled, plan, 1, rows=task.rows)[0]
             if isinstance(worker, CpuWorker):
                 worker.prepare(self._announce)
             thread.update(purpose=purpose, worker=worker)
