@@ -3,11 +3,12 @@
 import csv
 import io
 import os
+import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ _HEAD_ROWS = 50  # the header is among this many rows that are not blank
 _END = "\0"  # no text holds it, so it comes back as a row of its own unless a quote is open
 _FENCES = (["```"], ["```csv"])  # round a table pasted from Markdown
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
+_UNCALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 
 
 class Row(NamedTuple):
@@ -34,6 +37,11 @@ class TextTable(NamedTuple):
 
     header: list[str]
     rows: list[Row]
+
+
+class _Sheet(NamedTuple):
+    rows: list[Row]
+    unsaved: str | None  # the first cell that has a formula and no value
 
 
 def read_table(source: Any, columns: Iterable[str]) -> TextTable:
@@ -53,7 +61,13 @@ def read_table(source: Any, columns: Iterable[str]) -> TextTable:
         if data.startswith(_OLD_EXCEL):
             raise InputError("this is an old or locked Excel file. Save it as .xlsx or CSV.")
         if data.startswith(_ZIP):
-            rows = max(_sheets(data), key=lambda sheet: _fit(sheet, known), default=[])
+            sheets = _sheets(data) or [_Sheet([], None)]
+            rows, unsaved = max(sheets, key=lambda sheet: _fit(sheet.rows, known))
+            if unsaved:
+                raise InputError(
+                    f"cell {unsaved} holds a formula with no saved value. Open the workbook in a "
+                    "spreadsheet program and save it, or write the value itself."
+                )
         else:
             text = decode_text(data)
             best = max(_DELIMITERS, key=lambda own: _fit(_head(text, own), known))
@@ -137,21 +151,38 @@ def _without_blank_columns(header: list[str], rows: list[Row]) -> TextTable:
     return TextTable(header, rows)
 
 
-def _sheets(data: bytes) -> list[list[Row]]:
+def _visible_sheets(data: bytes, stack: ExitStack, *, values: bool) -> list[Any]:
     import openpyxl
 
+    book = openpyxl.load_workbook(
+        io.BytesIO(data), read_only=True, data_only=values, keep_links=False
+    )
+    stack.enter_context(closing(book))
+    sheets = [own for own in book.worksheets if own.sheet_state == "visible"]
+    for sheet in sheets:
+        sheet.reset_dimensions()  # the declared size is often wrong
+    return sheets
+
+
+def _sheets(data: bytes) -> list[_Sheet]:
+    formulas = uncalculated = False
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), packed=True)
-            if any(b"<!ENTITY" in archive.read(member) for member in archive.infolist()):
-                raise InputError("the workbook declares XML entities. Save the table as CSV.")
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(
-                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
-            )
-            with closing(book):
-                return [_sheet_rows(own) for own in book.worksheets if own.sheet_state == "visible"]
-    except InputError:
+            for part in map(archive.read, archive.infolist()):
+                if b"<!ENTITY" in part:
+                    raise InputError("the workbook declares XML entities. Save the table as CSV.")
+                formulas |= bool(_FORMULA.search(part))
+                uncalculated |= bool(_UNCALCULATED.search(part))
+        # The warnings are about styles, which are not read.
+        with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+            saved = _visible_sheets(data, stack, values=True)
+            written = _visible_sheets(data, stack, values=False) if formulas else saved
+            return [
+                _Sheet(_sheet_rows(own), _unsaved(own, twin, uncalculated) if formulas else None)
+                for own, twin in zip(saved, written, strict=True)
+            ]
+    except (InputError, ImportError):
         raise
     except Exception:  # openpyxl lets through whatever its zip and XML readers raise
         raise InputError(
@@ -159,8 +190,20 @@ def _sheets(data: bytes) -> list[list[Row]]:
         ) from None
 
 
+def _unsaved(saved: Any, written: Any, uncalculated: bool) -> str | None:
+    """Libraries do not calculate: they save no value, or 0 and a request to calculate on opening.
+
+    A formula whose value is the empty text has the type `str`.
+    """
+    for rows in zip(saved.iter_rows(), written.iter_rows(), strict=True):
+        for cell, source in zip(*rows, strict=True):
+            missing = cell.value is None or (uncalculated and cell.value == 0)
+            if source.data_type == "f" and cell.data_type == "n" and missing:
+                return f"{cell.coordinate} of the sheet {saved.title!r}"
+    return None
+
+
 def _sheet_rows(sheet: Any) -> list[Row]:
-    sheet.reset_dimensions()  # the declared size is often wrong
     rows, width = [], 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = ["" if value is None else value_text(value).strip() for value in values]

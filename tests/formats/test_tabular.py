@@ -1,4 +1,5 @@
 import gzip
+import re
 import zipfile
 
 import numpy as np
@@ -76,6 +77,41 @@ def test_a_workbook_gives_the_sheet_with_known_names(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", COLUMNS)
     assert table == (["asia", "xray"], [(4, ["4", "True"]), (5, ["04", ""])])
+
+
+def workbook_with_formula(path, saved, *, calculated):
+    """Cell B2 of the cases is a formula, and `saved` stands for its type and value."""
+    book = openpyxl.Workbook()
+    book.active.append(["notes", "=1+1"])
+    sheet = book.create_sheet("cases")
+    sheet.append(["asia", "xray"])
+    sheet.append(["yes", "=A2"])
+    book.save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    kind, value = saved
+    cell = f'<c r="B2" t="{kind}"><f>A2</f><v>{value}</v></c>'
+    name = "xl/worksheets/sheet2.xml"
+    parts[name] = re.sub('<c r="B2".*?</c>', cell, parts[name])
+    if calculated:
+        parts["xl/workbook.xml"] = parts["xl/workbook.xml"].replace('fullCalcOnLoad="1"', "")
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.mark.parametrize("saved", [("str", "yes"), ("str", ""), ("n", "0")])
+def test_a_formula_gives_its_saved_value(tmp_path, saved):
+    path = workbook_with_formula(tmp_path / "t.xlsx", saved, calculated=True)
+    assert read_table(path, COLUMNS).rows == [(2, ["yes", saved[1]])]
+
+
+@pytest.mark.parametrize("saved", [("n", ""), ("n", "0")])
+def test_a_formula_that_was_never_calculated_is_refused(tmp_path, saved):
+    path = workbook_with_formula(tmp_path / "t.xlsx", saved, calculated=False)
+    with pytest.raises(InputError, match="cell B2 of the sheet 'cases' holds a formula"):
+        read_table(path, COLUMNS)
 
 
 def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
