@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +28,10 @@ _WHOLE_COST = ("evaluations", "operations")
 _SUCCESS_COLUMNS = ("succeeded", "success", "successful", "solved", "found", "event", "observed")
 _FAILURE_COLUMNS = ("censored", "timeout", "timed out", "cut off", "failed")
 _WORD_COLUMNS = ("outcome", "status", "result")
-_OUTCOME_COLUMNS = (*_WORD_COLUMNS, *_SUCCESS_COLUMNS, *_FAILURE_COLUMNS)
+_FLAG_COLUMNS = (*_SUCCESS_COLUMNS, *_FAILURE_COLUMNS, "unsolved", "gave up")
+_OUTCOME_COLUMNS = (*_WORD_COLUMNS, *_FLAG_COLUMNS)
+_LIMIT_COLUMNS = ("cutoff", "limit", "budget", "max flips", "max steps")
+_COUNT_COLUMNS = ("count", "counts", "frequency", "freq")
 _GROUP_COLUMNS = ("solver", "algorithm", "alg", "instance", "network", "problem", "configuration")
 
 _TRUE = ("1", "true", "t", "yes", "y", "1.0", "1,0")
@@ -57,6 +60,10 @@ def _key(name: str) -> str:
     return " ".join(re.sub(r"[_.#?]|(?<=\w)-", " ", name).casefold().split())
 
 
+def _column_key(name: str) -> str:
+    return re.sub(r"^(?:is|was|has) ", "", _key(name))
+
+
 def _spellings(names: Sequence[str]) -> list[str]:
     return [name.replace(" ", joint) for name in names for joint in " _.-"]
 
@@ -78,8 +85,35 @@ def _find(header: list[str], name: str, option: str) -> int:
 
 
 def _first(header: list[str], names: Sequence[str]) -> int | None:
-    keys = set(map(_key, header))
-    return next((_find(header, name, "") for name in names if name in keys), None)
+    spelt = {_column_key(own): own for own in header}
+    return next((_find(header, spelt[name], "") for name in names if name in spelt), None)
+
+
+def _is_flag(rows: list[Row], at: int) -> bool:
+    return all(_cell(row, at).casefold() in _TRUE + _FALSE for row in rows)
+
+
+def _outcome_column(header: list[str], rows: list[Row]) -> int | None:
+    """Words say most, but a number under `result` or `status` may be anything."""
+    words, flags = _first(header, _WORD_COLUMNS), _first(header, _FLAG_COLUMNS)
+    if words is None or flags is None:
+        return flags if words is None else words
+    cells = {_cell(row, words) for row in rows}
+    return words if all(_key(cell) in _WORDS for cell in cells) else flags
+
+
+def _doubts(header: list[str], rows: list[Row], outcome_at: int | None) -> Iterator[str]:
+    """About columns that the reading passes over or guesses at."""
+    for at, name in enumerate(header):
+        key = _column_key(name)
+        if key in _COUNT_COLUMNS:
+            yield f"The column {name!r} is not read: each row counts as one run."
+        elif at == outcome_at and key in _WORD_COLUMNS and _is_flag(rows, at):
+            yield f"In {name!r}, 1 or true is read as a success. If it is not, name it 'failed'."
+        elif outcome_at is None and key in _LIMIT_COLUMNS:
+            yield f"The column {name!r} is not read. Runs are censored by --cutoff."
+        elif outcome_at is None and len(rows) > 2 and _is_flag(rows, at) and key not in _UNITS:
+            yield f"If the column {name!r} holds outcomes, name it 'solved' or 'censored'."
 
 
 def _number_reader(cells: Sequence[str]) -> Callable[[str], int | None]:
@@ -112,8 +146,10 @@ def _number_reader(cells: Sequence[str]) -> Callable[[str], int | None]:
 
 def _outcome(cell: str, column: str, line: int) -> int:
     if cell.casefold() in _TRUE + _FALSE:
-        failure = _key(column) in _FAILURE_COLUMNS
-        return CENSORED if (cell.casefold() in _TRUE) == failure else SUCCEEDED
+        if_true = _WORDS.get(_column_key(column), SUCCEEDED)
+        if cell.casefold() in _TRUE:
+            return if_true
+        return CENSORED if if_true == SUCCEEDED else SUCCEEDED
     if _key(cell) not in _WORDS:
         raise InputError(
             f"line {line}: {cell!r} in the column {column!r} is not an outcome. "
@@ -156,6 +192,7 @@ def _lengths(
     cells = [_cell(row, length_at) for row in rows]
     read = _number_reader([cell.lstrip("> ").rstrip("+") for cell in cells])
     lengths: tuple[list[int], list[int], list[int]] = [], [], []
+    quit_at = _first(header, ["gave up"])
     known: dict[str, int] = {}
     for row, cell in zip(rows, cells, strict=True):
         outcome = SUCCEEDED
@@ -163,6 +200,8 @@ def _lengths(
             if (word := _cell(row, outcome_at)) not in known:
                 known[word] = _outcome(word, header[outcome_at], row.line)
             outcome = known[word]
+        if quit_at is not None and _cell(row, quit_at).casefold() in _TRUE:
+            outcome = GAVE_UP
         length = read(cell.lstrip("> ").rstrip("+"))
         if cell.startswith(">") or cell.endswith("+"):  # as R prints a censored length
             outcome = CENSORED
@@ -193,14 +232,15 @@ def _interpret(
         table = TextTable(["length"], [first, *table.rows])  # a bare list of lengths
     header, notes = table.header, list[str]()
     length_at = _find(header, column, "--column") if column else _first(header, list(_UNITS))
-    outcome_at = _first(header, _OUTCOME_COLUMNS)
     if length_at is None:
         raise InputError(
             f"none of the columns ({listing(header)}) is known to hold run lengths. "
             "Name it flips, steps or evaluations, or choose it with --column."
         )
     rows = _chosen_rows(table, where, notes)
+    outcome_at = _outcome_column(header, rows)
     lengths = _lengths(header, rows, length_at, outcome_at, cutoff)
+    notes += _doubts(header, rows, outcome_at)
     reading = f"Lengths are from the column {header[length_at]!r}"
     if outcome_at is not None:
         reading += f" and outcomes from {header[outcome_at]!r}."

@@ -43,6 +43,9 @@ def read(tmp_path):
         ("id,flips\na,1925\nb,NA\nc,12\n", {"cutoff": 3000}),
         ("n,flips,found\n1925,1,1\n7000,1,1\n12,1,1\n", {"column": "n", "cutoff": 3000}),
         ("solver,flips\na,1925\nb,5\na,3000+\na,12\n", {"where": {"solver": "a"}}),
+        ("flips,result,solved\n1925,0,1\n3000,1,0\n12,0,1\n", {}),
+        ("flips,status,is_censored\n1925,10,no\n3000,0,yes\n12,10,no\n", {}),
+        ("flips,Is solved?\n1925,1\n3000,0\n12,1\n", {}),
         (UBCSAT, {}),
         ("".join(UBCSAT.splitlines(True)[7:10]), {}),
     ],
@@ -57,6 +60,11 @@ def test_a_data_frame_with_runs_that_gave_up():
     assert (runs.lengths, runs.unit, runs.start) == (([6], [7], [5]), "evaluations", 0)
 
 
+def test_a_column_of_runs_that_gave_up(read):
+    assert read("flips,gave_up\n5,1\n6,0\n").lengths == ([6], [], [5])
+    assert read("flips,solved,gave_up\n5,0,1\n6,1,0\n7,0,0\n").lengths == ([6], [7], [5])
+
+
 def test_ubcsat_steps_already_count_the_initialization(read):
     runs = read(UBCSAT)
     assert (runs.start, runs.settings) == (0, {"-alg": "gsat", "-cutoff": "3000"})
@@ -66,6 +74,10 @@ def test_ubcsat_steps_already_count_the_initialization(read):
 def test_doubtful_readings_are_said(read):
     assert "--cutoff 90" in read("flips\n90\n3\n90\n").notes[-1]
     assert "pooled" in read("solver,flips\na,1\nb,2\n").notes[-1]
+    assert "'count' is not read" in read("flips,count\n1,300\n2,200\n").notes[-1]
+    assert "'cutoff' is not read" in read("flips,cutoff\n1,300\n300,300\n").notes[-1]
+    assert "'done' holds outcomes" in read("flips,done\n4,1\n5,0\n6,1\n").notes[-1]
+    assert "read as a success" in read("flips,status\n4,0\n5,1\n").notes[-1]
 
 
 @pytest.mark.parametrize(
