@@ -11,6 +11,7 @@ from sgs_jit.formats import declarations
 from sgs_jit.formats.bif_syntax import (
     Probability,
     Statement,
+    mask_bare_signs,
     one_name,
     scan,
     split_names,
@@ -36,7 +37,7 @@ _BAR = re.compile(r'((?:[^"|]++|"[^"]*+")*)\|(.*)', re.DOTALL)
 
 def read(text: str) -> Network:
     declarations.check_declared(text, "\nvariable ")
-    text = strip_comments(text)
+    text = strip_comments(mask_bare_signs(text))
     variables, blocks = scan(text)
     reader = _TableReader({variable.name for variable in variables})
     definitions = [reader.definition(block) for block in blocks]

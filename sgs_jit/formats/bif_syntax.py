@@ -31,6 +31,10 @@ _TABLE_ITEM = re.compile(
 )
 _OTHER_TYPE = re.compile(r"\s*+type\s++(?!discrete)(\w++)")
 _LIST_PART = re.compile(rf'{_QUOTED}|,|[^",]++')
+_BNLEARN_STATES = re.compile(r"^  type discrete \[ [0-9]++ \] \{ ([^{}\n]*+)\};$", re.MULTILINE)
+_OPENING_QUOTE = re.compile(r'(?:^|[ ,])"')
+_MASKS = "\ud800\ud801"  # lone surrogates, which no decoded text holds
+_MASK, _UNMASK = str.maketrans('"/', _MASKS), str.maketrans(_MASKS, '"/')
 
 
 class Statement(NamedTuple):
@@ -49,6 +53,25 @@ class Probability(NamedTuple):
     noisy_max: bool
 
 
+def mask_bare_signs(text: str) -> str:
+    """bnlearn writes no quotes and no comments, so its states `12"` and `a//b` start neither.
+
+    If a list of states in its layout shows such a name, every `"` and `/` is masked until
+    `one_name` or `split_names` returns it.
+    """
+    if '"' in text or "//" in text or "/*" in text:
+        for listed in _BNLEARN_STATES.findall(text):
+            open_comment = "/*" in listed and "*/" not in listed.rpartition("/*")[2]
+            signs = '"' in listed or "//" in listed or open_comment
+            if signs and not _OPENING_QUOTE.search(listed):
+                return text.translate(_MASK)
+    return text
+
+
+def _unmasked(text: str) -> str:
+    return text if text.isascii() else text.translate(_UNMASK)
+
+
 def strip_comments(text: str) -> str:
     """The text with each comment blanked, on the same lines."""
 
@@ -65,12 +88,13 @@ def strip_comments(text: str) -> str:
 
 def one_name(text: str) -> str:
     name = text.strip()
-    return name[1:-1] if len(name) > 1 and name[0] == name[-1] == '"' else name
+    return name[1:-1] if len(name) > 1 and name[0] == name[-1] == '"' else _unmasked(name)
 
 
 def split_names(text: str) -> list[str]:
     """Bare names are split at commas if the list has any, and otherwise at white space."""
     if '"' not in text:
+        text = _unmasked(text)
         return [name.strip() for name in text.split(",")] if "," in text else text.split()
     parts = _LIST_PART.findall(text)
     commas = "," in parts
@@ -139,7 +163,7 @@ def _states(text: str, name: str, item: re.Match[str]) -> tuple[str, ...]:
     states = split_names(listed)
     count = int(item["count"]) if item["count"] else len(states)
     if count == 1 and states and "," not in listed and '"' not in listed:
-        states = [listed.strip()]
+        states = [one_name(listed)]
     if len(states) != count:
         message = f"node {name!r} declares {count} states and lists {len(states)}. Make them agree."
         raise error_at(text, item.start("states"), message)

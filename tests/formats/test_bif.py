@@ -58,6 +58,25 @@ def test_state_names(load, written):
     assert network.tables[2].values.tolist() == TABLE
 
 
+@pytest.mark.parametrize("states", [('6"', '12"'), ("http://a", "b"), ("*/*", "c/d"), ("//", "é")])
+def test_bnlearn_leaves_quotes_and_slashes_in_its_states(load, states):
+    listed = f"{{\n  type discrete [ 2 ] {{ {', '.join(states)} }};\n}}\n"
+    network = load(
+        "pipes.bif",
+        f"network unknown {{\n}}\nvariable a/b {listed}variable c {listed}"
+        "probability ( a/b ) {\n  table 0.5, 0.5;\n}\nprobability ( c | a/b ) {\n"
+        f"  ({states[1]}) 0.3, 0.7;\n  ({states[0]}) 0.1, 0.9;\n}}\n",
+    )
+    assert (network.names, network.states) == (("a/b", "c"), (states, states))
+    assert network.tables[1].values.tolist() == [[0.1, 0.9], [0.3, 0.7]]
+
+
+@pytest.mark.parametrize("listed", ['"wood", gas', "wood/* dry */, gas"])
+def test_quotes_and_comments_still_work_in_bnlearns_layout(load, listed):
+    old, new = " type discrete [ 2 ] { wood, gas }; ", f"\n  type discrete [ 2 ] {{ {listed} }};\n"
+    assert load("kiln.bif", KILN.replace(old, new)).states[0] == ("wood", "gas")
+
+
 @pytest.mark.parametrize("written", ["table_set", "fuel.kg-1", "fuel kind", '"a | b, c"'])
 def test_node_names(load, written):
     network = load("kiln.bif", KILN.replace("fuel", written))
