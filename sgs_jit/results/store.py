@@ -10,16 +10,13 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from sgs_jit.formats.files import blaming
 from sgs_jit.model.errors import InputError
 from sgs_jit.results.manifest import FORMAT, parse_manifest, to_record, write_manifest
 from sgs_jit.results.record import Record
 from sgs_kernels.layout import Array
-
-if TYPE_CHECKING:
-    pass
 
 MANIFEST, HISTOGRAMS, ROWS = FILES = "manifest.json", "histograms.parquet", "runs.parquet"
 
@@ -32,6 +29,10 @@ class NotStoredError(InputError):
     result: Any = None
 
 
+def _path(folder: Folder) -> Path:
+    return Path(os.path.expanduser(folder))
+
+
 def _is_foreign(manifest: Path) -> bool:
     try:
         content = json.loads(manifest.read_bytes())
@@ -41,9 +42,9 @@ def _is_foreign(manifest: Path) -> bool:
 
 
 def check_destination(folder: Folder, *, overwrite: bool) -> None:
-    path = Path(folder)
-    if not os.fspath(folder) or "\0" in str(path):
-        raise InputError(f"--out needs the name of a folder, not {os.fspath(folder)!r}.")
+    if not isinstance(folder, str | os.PathLike) or folder == "" or "\0" in os.fspath(folder):
+        raise InputError(f"--out needs the name of a folder, not {folder!r}.")
+    path = _path(folder)
     if os.path.lexists(path) and not os.path.isdir(path):
         raise InputError(f"{path}: this is not a folder. Choose another name for the result.")
     if _is_foreign(path / MANIFEST) or any(os.path.isdir(path / name) for name in FILES):
@@ -74,8 +75,8 @@ class Draft:
         from sgs_jit.results.parquet import RowWriter
 
         check_destination(folder, overwrite=overwrite)
-        self._folder, self._overwrite = Path(folder), overwrite
-        home = self._folder if os.path.isdir(folder) else self._folder.parent
+        self._folder, self._overwrite = _path(folder), overwrite
+        home = self._folder if os.path.isdir(self._folder) else self._folder.parent
         self._draft = home / f".draft-{os.urandom(6).hex()}"
         self._rows: RowWriter | None = None
         self._row_error: OSError | None = None
@@ -184,7 +185,7 @@ def load(folder: Folder) -> Record:
     """Reads the manifest and the histograms, and checks both. The rows are not needed."""
     from sgs_jit.results.parquet import read_histograms
 
-    path = Path(folder)
+    path = _path(folder)
     with blaming(path):
         if not os.path.isdir(path):
             raise InputError("there is no such folder. Check the path.")

@@ -37,6 +37,17 @@ def test_a_length_lies_between_the_edges_of_its_bin():
     assert (lengths <= histogram.upper_edges(bins)).all()
 
 
+def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    store.save(record(), "~/runs")
+    assert names(tmp_path) == ["runs"]
+    assert store.load("~/runs").digest == record().digest
+    with pytest.raises(InputError, match="already exists"):
+        store.save(record(), "~/runs")
+
+
 def test_a_record_comes_back_as_it_was_saved(tmp_path):
     saved = record(seed=2**64 - 1, first_run=40, costs=Costs(1e-6, 2e-7), settings={"p": (1, 2)})
     store.save(saved, tmp_path / "a" / "b", rows=np.zeros(saved.runs, ROW))
