@@ -107,9 +107,9 @@ def restart_curve(tries: Outcomes, start: float, scale: float = 1.0) -> RestartC
 
     seen = rates > 0
     cutoffs, costs = tries.edges[seen], scale / rates[seen]
-    low, high = (
-        costs * np.interp(cutoffs, edges, limit) for limit in _limits(np.ones(len(edges)), errors)
-    )
+    factors = _limits(np.ones(len(edges)), errors)
+    with np.errstate(over="ignore"):  # under a heavy tail the last cutoffs have no upper limit
+        low, high = (costs * np.interp(cutoffs, edges, factor) for factor in factors)
     one_success = coarse / np.cumsum(cells.succeeded)[useful]
     close = _contenders(coarse, draws, best_cell, one_success / 2)
     cost, above = scale / rates[best], _optimism(coarse[close], draws[:, close], errors[close])

@@ -73,3 +73,11 @@ def test_a_fresh_sample_costs_what_was_predicted(name, request):
     fresh = sgs_jit.sample(network, **settings, seed=2)
     error = math.hypot(curve.standard_error, fresh.mean_operations_se)
     assert abs(fresh.mean_operations - curve.best.value) < 4 * error
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_very_heavy_tail_gives_limits_without_a_warning():
+    lengths = (np.random.default_rng(1).pareto(0.3, 300) * 1e3).clip(0, 2**47).astype(np.int64)
+    curve = restart_curve(simulated.outcomes(lengths, 2**47), 1)
+    assert (curve.low <= curve.costs).all() and (curve.costs <= curve.high).all()
+    assert curve.best.high < math.inf
