@@ -31,7 +31,7 @@ _REPORTED = (
 _DETAILS = (
     *("gave_up", "censored", "found", "total_evaluations", "mean_generations"),
     *("target", "target_proved", "target_source", "best_fitness", "best_run", "assignment"),
-    *("diagnostics_method", "diagnostics"),
+    *("target_beaten", "diagnostics_method", "diagnostics"),
 )
 
 

@@ -17,8 +17,8 @@ _SOURCES = SOURCES | {"construction": "the optimum: every bit is 1"}
 
 
 def _fitness(result: BoaResult, value: float) -> str:
-    trap = re.fullmatch(r"trap\d+:n=\d+", result.network)
-    return f"{'fitness' if trap else 'ln P'} = {value:.10g}"
+    own = result._function_states or re.fullmatch(r"trap\d+:n=\d+", result.network)
+    return f"{'fitness' if own else 'ln P'} = {value:.10g}"
 
 
 def _setting(result: BoaResult) -> Iterator[tuple[str, str]]:
@@ -124,7 +124,7 @@ def _notes(result: BoaResult) -> Iterator[str]:
         yield f"{cause}. {kept}" if result.runs else f"{cause} before any run began."
     if result.target_beaten:
         yield f"Run {result.best_run:,} beat the target, so the target is not the optimum."
-    if result.best_fitness == -math.inf:
+    if result.best_fitness == -math.inf and not result._function_states:
         yield "No explanation of positive probability was found."
     if result.gave_up and not result.successes:
         yield "No run converged to the target. Try a larger --population."

@@ -13,8 +13,11 @@ from typer.testing import CliRunner
 
 from sgs_jit import ImpossibleEvidenceError, InputError, Interrupted
 from sgs_jit.api import boa as api
+from sgs_jit.api.analyze import analyze
 from sgs_jit.cli.main import app
 from sgs_jit.evolve.result import to_record, wilson_interval
+from sgs_jit.report import analysis as analysis_report
+from sgs_jit.report.boa import summarize
 from sgs_jit.results import store
 from tests.reference.networks import make_network
 from tests.support import expanded
@@ -302,6 +305,12 @@ def test_the_command_reports_errors_and_hopeless_runs():
     hopeless = command("boa", "trap5:n=30", "--population", 10, "--runs", 5)
     assert hopeless.exit_code == 0 and "Try a larger --population" in hopeless.stdout
     assert command("boa", "paper", "--time-limit", 0, "--diagnostics", "--trace", 0).exit_code == 0
+
+
+def test_a_beaten_target_is_reported_as_a_fitness_and_in_the_analysis():
+    result = boa(ones, variables=6, target=3)
+    assert "fitness = 3 (as given)" in summarize(result)
+    assert "A run beat the target" in analysis_report.summarize(analyze(result))
 
 
 def test_no_module_can_hide_the_function():
