@@ -85,8 +85,12 @@ class DaskPool:
 
         try:
             reply = future.result(CONNECT_SECONDS)
-        except (CancelledError, KilledWorker, OSError):
+        except (CancelledError, KilledWorker):
             return Reply()
+        except OSError as error:
+            if future.status != "error":  # the worker died with its answer
+                return Reply()
+            raise InputError(f"worker {lane} failed ({error}). See its log.") from None
         except ImportError as error:
             raise InputError(
                 f"worker {lane} cannot run sgs-jit ({error}). Install the same release there."

@@ -132,6 +132,7 @@ def _portfolio(name: str, value: Any, folder: Path) -> Options:
 
 
 def _axis(name: str, values: Any) -> list[Any]:
+    values = values.tolist() if hasattr(values, "tolist") else values  # a NumPy array
     if not isinstance(values, list | tuple | range) or not len(values):
         raise InputError(
             f"[grid] {name} must be a list of one or more values, as in [0.1, 0.5], not "

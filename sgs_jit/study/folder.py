@@ -28,7 +28,7 @@ FORMAT, FORMAT_VERSION = "sgs-jit study", 1
 STALE_SECONDS = 3600  # no live process keeps a draft this long
 ATTEMPTS = 4  # at what another process may be changing
 
-_RANGE = re.compile(r"([0-9a-f]{16})\.([0-9]+)-([0-9]+)")
+_RANGE = re.compile(r"([0-9a-f]{16})\.(0|[1-9][0-9]*)-([1-9][0-9]*)")
 
 
 class Entry(NamedTuple):
@@ -208,11 +208,17 @@ class StudyFolder:
         """Those stored when the folder was last listed, and since then by this process."""
         if self._listing is None:
             self._listing = {}
-            with suppress(FileNotFoundError, NotADirectoryError):
-                for name in os.listdir(self.path / CELLS):
-                    if match := _RANGE.fullmatch(name):
-                        runs = range(int(match[2]), int(match[3]))
-                        self._listing.setdefault(match[1], set()).add(runs)
+            try:
+                names = os.listdir(self.path / CELLS)
+            except FileNotFoundError:
+                names = []
+            except OSError as error:
+                raise InputError(
+                    f"{self.path / CELLS} cannot be read ({error.strerror})."
+                ) from None
+            for match in filter(None, map(_RANGE.fullmatch, names)):
+                runs = range(int(match[2]), int(match[3]))
+                self._listing.setdefault(match[1], set()).add(runs)
         return self._listing.setdefault(key, set())
 
     def records(self, key: str, on_damage: Callable[[str], None] | None = None) -> list[Record]:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -51,6 +52,12 @@ def test_portfolios_and_included_settings_layer_in_order(tmp_path):
     assert (cell.settings.search, cell.settings.max_flips) == ({"MN": 1}, 3)
     named, spelt = planned(tmp_path, head + '[grid]\nsearch = ["greedy", { NU = 1 }]')
     assert (named.settings, spelt.settings.search) == (greedy, {"NU": 1})
+
+
+def test_a_grid_from_python_may_be_a_range_or_an_array():
+    grid = {"seed": range(2), "max_flips": np.array([3, 4])}
+    cells = plan_study(read_study({"networks": "example:asia", "grid": grid})).cells
+    assert json.dumps(cells[-1].entry.grid) == '{"seed": 1, "max_flips": 4}'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
