@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from bench.common import Toulbar2
 from sgs_jit.compile.problem import condition
@@ -98,6 +99,8 @@ def draw_flips(ax: Any, rows: Rows, across: str, lines: str, name: str) -> None:
                     zorder=3,
                 )
     ax.set_yscale("log")
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_minor_formatter(LogFormatter())
 
 
 def cliques(network: Network) -> list[int]:

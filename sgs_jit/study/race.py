@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -11,14 +13,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sgs_jit.compile.formula import as_formula
 from sgs_jit.compile.tensors import Compiled
-from sgs_jit.engine.backends import start_cpu
-from sgs_jit.engine.progress import Reporter
+from sgs_jit.engine.cpu import CpuWorker, LanesWorker
+from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.results.settings import Settings
 from sgs_jit.study.candidates import Candidate, first_candidates, neighbour
 from sgs_jit.study.trials import Batch, Standing, Trial, best_cutoff, joined, timed_tries
-from sgs_kernels.layout import UNLIMITED
+from sgs_kernels.layout import UNLIMITED, Plan
 
 
 class Round(NamedTuple):
@@ -33,10 +36,12 @@ ROUNDS = (
 )
 PARENTS = 4
 BEATEN = 2.5  # standard errors behind the leader
-TIMING_ERROR = 0.08  # relative, of one round's timings
+TIMING_ERROR = 0.15  # relative, of one round's timings
+HOPELESS = 2  # one that left at this many times a leader's cost does not come back
 ENOUGH_SUCCESSES = 5  # of the leader, before anyone leaves
 
-TURN_SECONDS = 0.004, 0.03  # on one network: the least worth timing, and the most before drift
+TURN_SECONDS = 0.008, 0.02  # on one network: the least worth timing, and the most before drift
+IDLE_WORKERS = 16
 FIRST_HORIZON = 1000  # at most
 REACH = 2.5  # tries are followed this many times as far as the best cutoff, to see if it is best
 SHORTER = 6  # a quarter of each turn has a cutoff this many times less, to time the start
@@ -60,15 +65,31 @@ class Track:
     def __init__(self, courses: Sequence[Course], threads: int, tick: Callable[[], None]) -> None:
         self.courses, self.threads, self._tick = courses, threads, tick
         self._numbers = itertools.count(0, BATCH_RUNS)
-        self._stop = new_stop_flag()
+        self._stop, self._lock = new_stop_flag(), threading.Lock()
+        self._formulas = [as_formula(course.compiled) for course in courses]
+        self._idle: deque[tuple[int, CpuWorker]] = deque(maxlen=IDLE_WORKERS + threads)
+
+    def _worker(self, course: int, plan: Plan) -> CpuWorker:
+        """Making a worker takes as long as a short turn, so a few idle ones are kept."""
+        with self._lock:
+            for at, (own, worker) in enumerate(self._idle):
+                if own == course:
+                    del self._idle[at]
+                    worker.follow(plan)
+                    return worker
+        tensors, formula = self.courses[course].compiled.tensors, self._formulas[course]
+        return LanesWorker(tensors, plan, formula) if formula else CpuWorker(tensors, plan)
 
     def batch(self, course: int, seconds: float, **changes: Any) -> Batch:
-        compiled, defaults = self.courses[course]
-        settings = replace(defaults, max_tries=1, max_run_flips=None, **changes)
         if self._stop[0]:
             return joined([])
-        worker = start_cpu(compiled, settings, 1, Reporter(False)).workers[0]
-        return timed_tries(worker, FIRST_RUN + next(self._numbers) % FIRST_RUN, seconds, self._stop)
+        compiled, defaults = self.courses[course]
+        settings = replace(defaults, max_tries=1, max_run_flips=None, **changes)
+        worker = self._worker(course, make_plan(compiled, settings))
+        made = timed_tries(worker, FIRST_RUN + next(self._numbers) % FIRST_RUN, seconds, self._stop)
+        with self._lock:
+            self._idle.appendleft((course, worker))
+        return made
 
     def run(self, turns: Iterable[Callable[[], None]], deadline: float) -> None:
         """Turns that the deadline catches are cut short, and their tries censored."""
@@ -119,7 +140,7 @@ class Race:
             Entrant(candidate, self._horizon * candidate.flips)
             for candidate in first_candidates(initializers, operators)
         ]
-        self.entered = {entrant.candidate for entrant in self._field}
+        self.entered = {entrant.candidate: entrant for entrant in self._field}
 
     @property
     def leaders(self) -> list[Entrant]:
@@ -147,7 +168,7 @@ class Race:
         lanes = min(self._track.threads, len(self._field))
         each = (ends - time.perf_counter()) * lanes / len(self._field)
         # A family's networks join as the field shrinks, and all candidates meet the same ones.
-        self._courses = self._order[: max(len(self._courses), int(each / (4 * least)))]
+        self._courses = self._order[: max(len(self._courses), int(each / (2 * least)))]
         each /= len(self._courses)
         seconds = min(max(each / 4, least), most)
         while True:
@@ -194,12 +215,18 @@ class Race:
         ]
 
     def _newcomers(self, parents: Sequence[Entrant], count: int) -> list[Entrant]:
-        """The leader has half of the children, the second a quarter, and so on."""
+        """The leader has half of the children, the second a quarter, and so on.
+
+        A candidate that left may come back with its tries, since noise may have put it out.
+        """
         born: list[Entrant] = []
         for _ in range(20 * count):
             parent = parents[min(self._generator.geometric(0.5), len(parents)) - 1]
             child = neighbour(parent.candidate, *self._heuristics, self._generator)
-            if len(born) < count and child not in self.entered:
-                self.entered.add(child)
-                born.append(Entrant(child, max(2 * parent.horizon, 8)))
+            entrant = self.entered.get(child) or Entrant(child, max(2 * parent.horizon, 8))
+            racing = entrant in self._field or entrant in born
+            far_behind = entrant.longest and entrant.standing.cost > HOPELESS * parent.standing.cost
+            if len(born) < count and not racing and not far_behind:
+                self.entered[child], entrant.standing = entrant, UNTRIED
+                born.append(entrant)
         return born

@@ -24,7 +24,7 @@ _clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 # The cutoffs that are offered: 5% apart, since the cost is flat near its least.
 CUTOFFS = np.unique([int(float(f"{m:.2g}")) for m in np.geomspace(1, 1e9, 426)])
-BATCH_GROWTH = 8
+BATCH_GROWTH = 16
 UNSOLVED = 3.0  # a cost with no success counts as this many times all that was spent
 
 
@@ -55,23 +55,25 @@ def joined(batches: Sequence[Batch]) -> Batch:
 def timed_tries(worker: Worker, first: int, seconds: float, stop: Array) -> Batch:
     """About `seconds` of tries numbered from `first`, on a worker whose runs have one try each.
 
-    All tries are kept. A worker's first call also fills caches, so it is priced like the rest.
+    All tries are kept, and priced as in the longest call: its caches are warm and its lanes full.
+    What a call with no tries takes is left out, as it vanishes in a long sample.
     """
-    batches: list[Batch] = []
-    count, deadline = 1, time.perf_counter() + seconds
-    while True:
+
+    def call(first: int, count: int) -> Batch:
         began = _clock()
         made = worker.run(first, count, stop).histograms
-        spent = _clock() - began
-        batches.append(Batch(made["tries_succeeded"], made["tries_cut_off"], spent))
-        first += count
-        left = deadline - time.perf_counter()
-        if stop[0] or left < seconds / 4:
-            break
-        count = max(1, int(count * min(BATCH_GROWTH, left / max(spent, 1e-9))))
-    whole = joined(batches)
-    # The longest call has the least of Python in it.
-    best = max(batches[1:] or batches, key=lambda batch: batch.tries)
+        return Batch(made["tries_succeeded"], made["tries_cut_off"], _clock() - began)
+
+    overhead = call(first, 0).seconds
+    batches: list[Batch] = []
+    count, left = 1, seconds
+    while not batches or (left > seconds / 2 and not stop[0]):
+        batch = call(first, count)
+        spent = max(batch.seconds - overhead, batch.seconds / 4, 1e-9)
+        batches.append(batch._replace(seconds=spent))
+        first, left = first + count, left - spent
+        count = max(1, int(count * min(BATCH_GROWTH, left / spent)))
+    whole, best = joined(batches), max(reversed(batches), key=lambda batch: batch.tries)
     return whole._replace(
         seconds=best.seconds * (whole.tries + whole.flips) / max(best.tries + best.flips, 1)
     )

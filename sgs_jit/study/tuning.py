@@ -60,7 +60,7 @@ def check(
     """Each side's cost on each network. A side is the settings that differ from the defaults."""
     courses, deadline = range(len(track.courses)), time.perf_counter() + duration
     batches: list[list[list[Batch]]] = [[[] for _ in courses] for _ in sides]
-    seconds = min(duration / (2 * len(sides) * len(courses)), TURN_SECONDS[1])
+    seconds = min(duration / (2 * len(sides) * len(courses)), 2 * TURN_SECONDS[1])
 
     def turn(course: int) -> None:
         for side, made in zip(sides, batches, strict=True):
