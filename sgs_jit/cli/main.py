@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from importlib import import_module, util
+from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -69,8 +69,7 @@ def _program(
 
 
 for _name in COMMANDS:
-    if util.find_spec(f"sgs_jit.cli.{_name}"):
-        app.command()(_guarded(getattr(import_module(f"sgs_jit.cli.{_name}"), _name)))
+    app.command()(_guarded(getattr(import_module(f"sgs_jit.cli.{_name}"), _name)))
 
 
 def main() -> None:
