@@ -32,7 +32,11 @@ MODES = {"default": {}, "VAC": {"vac": 1}, "VNS": {"vns": -4}}
 KEEP_ALL = {"DEE": 0, "elimDegree": -1, "elimDegree_preprocessing": -1, "preprocessFunctional": 0}
 CASE_NETWORKS = ("water", "mildew", "munin1", "link")
 BLANK_SHARE = 0.3
-WIDE = ("bpart:v=3000,c=12900,seed=1", "uai/grid40x40.f10.uai.gz", "uai/rus_50_100_9_3.uai.gz")
+WIDE = (
+    "bpart:v=3000,c=12900,seed=1,satisfiable=false",
+    "uai/grid40x40.f10.uai.gz",
+    "uai/rus_50_100_9_3.uai.gz",
+)
 
 
 def apart(function, *arguments):
@@ -213,12 +217,12 @@ def overrun(source, seconds, memory):
 
 
 def limits(arguments):
-    print(f"{'':32}{'limit, s':>10}{'over, s':>10}{'budget, MB':>12}{'grew, MB':>10}")
+    print(f"{'':48}{'limit, s':>10}{'over, s':>10}{'budget, MB':>12}{'grew, MB':>10}")
     for name in WIDE:
         source = name if ":" in name else arguments.networks / name
         for seconds, memory in ((0.2, 800), (arguments.seconds / 2, 50), (arguments.seconds, 800)):
             over, grew = apart(overrun, source, seconds, memory)
-            print(f"{name:32}{seconds:10g}{over:10.3f}{memory:12}{grew:10.0f}", flush=True)
+            print(f"{name:48}{seconds:10g}{over:10.3f}{memory:12}{grew:10.0f}", flush=True)
 
 
 def main():
