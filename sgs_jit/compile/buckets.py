@@ -123,7 +123,8 @@ def _eliminate(problem: Problem) -> list[tuple[int, list[Factor]]]:
 
 
 def build_buckets(problem: Problem) -> MiniBuckets:
-    tables, terms, rows, base = [], [], [np.zeros(0, np.int32)], 0
+    terms: list[tuple[int, int]] = []
+    tables, rows, base = [], [np.zeros(0, np.int32)], 0
     for node, bucket in reversed(_eliminate(problem)):
         for index, (scope, scores) in enumerate(bucket, 1):
             first, stride = len(terms), problem.states[node]
