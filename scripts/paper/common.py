@@ -38,7 +38,7 @@ class Mode(NamedTuple):
     figure_12_step: int  # of the additive probability, in hundredths
 
 
-QUICK = Mode("quick", 50, 10, 20, 10_000, 2, 3, 2000, 30, 200, 10)
+QUICK = Mode("quick", 50, 10, 20, 10_000, 3, 3, 2000, 30, 200, 10)
 FULL = Mode("full", 1000, 100, 100, 100_000, 30, 30, 100_000, 1000, 1000, 2)
 
 

@@ -186,12 +186,12 @@ def tune(
         heuristics = {*steps, *defaults.heuristics}
         try:
             compiled = compile_problem(problem, {*starts, *heuristics}, additive=defaults.additive)
-        except InputError as error:  # MB has a limit of its own
+        except InputError as cause:  # MB has a limit of its own
             if named or "MB" not in starts:
                 raise
             starts.remove("MB")
             compiled = compile_problem(problem, {*starts, *heuristics}, additive=defaults.additive)
-            reporter.note(f"MB is left out of the race: {error}")
+            reporter.note(f"MB is left out of the race: {cause}")
         value, source = choose_target(
             problem, given, utility=utility, memory=memory, threads=cores, reporter=reporter
         )

@@ -14,6 +14,7 @@ from sgs_jit.study.race import TURN_SECONDS, Track
 from sgs_jit.study.trials import Batch, joined
 
 MEASURES = ("seconds", "operations", "flips")
+GRACE_SECONDS = 0.2  # for each network, so that a busy machine still gives each one turn
 
 
 class Cost(NamedTuple):
@@ -66,9 +67,11 @@ def check(
         for side, made in zip(sides, batches, strict=True):
             made[course].append(track.batch(course, seconds, **side, seed=seed))
 
+    repeats = -(-2 * track.threads // len(courses))
+    turns = [partial(turn, course) for course in [*courses] * repeats]
+    track.run(turns, deadline + GRACE_SECONDS * len(courses))
     while time.perf_counter() < deadline:
-        repeats = -(-2 * track.threads // len(courses))
-        track.run([partial(turn, course) for course in [*courses] * repeats], deadline)
+        track.run(turns, deadline)
     return [[cost_of(joined(own)) for own in side] for side in batches]
 
 
