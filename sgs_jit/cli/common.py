@@ -31,7 +31,7 @@ Init = Annotated[
     option(
         "--init",
         "PORTFOLIO",
-        "Among UN, FS, FDP, BDP, as in FS=0.3,UN=0.7. [default: FS, or UN without arcs]",
+        "Among UN, FS, FDP, BDP, MB, as in FS=0.3,UN=0.7. [default: FS, or UN without arcs]",
     ),
 ]
 Search = Annotated[

@@ -1,7 +1,6 @@
 """The result of `boa`."""
 
 import math
-import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sgs_jit.engine.machine import processor_name, usable_cores
+from sgs_jit.engine.outcome import hardware
 from sgs_jit.evolve.dags import count_dags
 from sgs_jit.evolve.diagnostics import Averages
 from sgs_jit.evolve.settings import ARITHMETIC_VERSION, BoaSettings
@@ -212,11 +211,5 @@ def to_record(result: BoaResult) -> Record:
         search_seconds=result.search_seconds,
         stopped_by=result.stopped_by,
         details=strict({name: getattr(result, name) for name in _DETAILS}),
-        hardware={
-            "processor": processor_name(),
-            "cores": usable_cores(),
-            "system": f"{platform.system()} {platform.machine()}",
-            "backend": "cpu",
-            "workers": result.threads,
-        },
+        hardware=hardware("cpu", result.threads),
     )

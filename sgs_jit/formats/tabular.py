@@ -121,7 +121,9 @@ def _header_position(rows: Sequence[Row], known: set[str]) -> int:
             if at and _width(rows[at - 1]) >= max(2, _width(row)):
                 return at - 1
             return at
-        if not any(_matches(own, known) > matches for own in rows[at + 1 : at + 3]):
+        # Data may name nodes too, so a title must be narrower, by more than an unnamed index.
+        rivals = [own for own in rows[at + 1 : at + 3] if _matches(own, known) > matches]
+        if not any(_width(row) < max(2, _width(own) - 1) for own in rivals):
             return at
     # Nothing is known, so the caller will suggest names for the first row of the usual length.
     usual = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]

@@ -136,3 +136,11 @@ def test_a_data_frame_keeps_every_row():
     header, rows = read_table(frame, [])
     assert header == ["a", "7", "c", "d"]
     assert rows == [(1, ["4", "True", "NA", "0.1"]), (2, [""] * 4)]
+
+
+@pytest.mark.parametrize("first", ["id", ""])
+def test_a_row_that_names_more_nodes_than_the_header_is_still_data(tmp_path, first):
+    file = tmp_path / "cases.csv"
+    file.write_text(f"{first},xray,suspected,alternative\n1,yes,lung,tub\n2,no,,\n")
+    table = read_table(file, ["xray", "lung", "tub"])
+    assert (table.header[1], len(table.rows)) == ("xray", 2)
