@@ -71,12 +71,11 @@ def total_runs(report):
 
 
 def kill_often(study, out, unbroken, kills, rng):
-    """Most kills fall at a random time after new runs were stored, and some while starting."""
+    """Each kill follows, by a random delay, the storing of a random share of the study."""
     held, landed, shrank = 0, 0, False
-    for _ in range(kills):
+    for share in sorted(rng.uniform(0, 0.85) for _ in range(kills)):
         process = start(study, out, "--threads=1")
-        if rng.random() < 0.85:
-            wait_for(process, out, held + 1)
+        wait_for(process, out, share * total_runs(unbroken))
         time.sleep(rng.uniform(0, 0.3))
         landed += process.poll() is None
         seen = stored_runs(out)
@@ -136,7 +135,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rule", default="precision = 0.01", help="a line of the study file")
+    parser.add_argument("--rule", default="precision = 0.008", help="a line of the study file")
     parser.add_argument("--small-disk", type=Path)
     options = parser.parse_args()
     if options.small_disk:
