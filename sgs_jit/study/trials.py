@@ -65,9 +65,9 @@ def timed_tries(worker: Worker, first: int, seconds: float, stop: Array) -> Batc
         return Batch(made["tries_succeeded"], made["tries_cut_off"], _clock() - began)
 
     overhead = call(first, 0).seconds
-    batches: list[Batch] = []
-    count, left = 1, seconds
-    while not batches or (left > seconds / 2 and not stop[0]):
+    batches = [call(first, 1)]  # off the budget: a new worker's page faults can take milliseconds
+    first, count, left = first + 1, 1, seconds
+    while left > seconds / 2 and not stop[0]:
         batch = call(first, count)
         spent = max(batch.seconds - overhead, batch.seconds / 4, 1e-9)
         batches.append(batch._replace(seconds=spent))

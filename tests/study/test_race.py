@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sgs_jit.results.histogram import from_lengths
-from sgs_jit.study import race
+from sgs_jit.results.histogram import from_lengths, of_single_tries
+from sgs_jit.study import race, trials
 from sgs_jit.study.candidates import first_candidates, neighbour
 from sgs_jit.study.trials import Batch, Trial, best_cutoff
 from sgs_jit.study.tuning import cost_of
@@ -98,6 +98,20 @@ def test_the_cutoff_stops_where_the_successes_do():
     trial = Trial()
     trial.add([Batch(from_lengths(np.arange(1, 101)), from_lengths([]), 1.0)], 0)
     assert 90 <= best_cutoff([trial], 10**6, seconds=False).max_flips <= 110
+
+
+def test_a_slow_first_try_neither_ends_a_batch_nor_sets_its_price(monkeypatch):
+    class Worker:
+        now = 0.0
+
+        def run(self, first, count, stop):
+            self.now += 3e-6 * count + 0.05 * (count > 0 and first == 0)
+            return SimpleNamespace(histograms=of_single_tries([2] * count))
+
+    worker = Worker()
+    monkeypatch.setattr(trials, "_clock", lambda: worker.now)
+    batch = trials.timed_tries(worker, 0, 0.01, [0])
+    assert batch.tries > 1000 and batch.seconds == pytest.approx(3e-6 * batch.tries)
 
 
 def test_tries_strung_together_are_runs():
