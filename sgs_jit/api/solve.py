@@ -153,6 +153,10 @@ def solve(
     loaded = load_network(network)
     observed = load_evidence(loaded, evidence)
     rows = None if cases is None else read_cases(cases, loaded, observed)
+    sources = [network, cases, *(evidence if isinstance(evidence, list | tuple) else [evidence])]
+    files = [own for own in sources if isinstance(own, str | os.PathLike) and os.path.isfile(own)]
+    if path and path.exists() and any(map(path.samefile, files)):
+        raise InputError(f"{path} is an input, and would be lost. Give --out another name.")
     model, reporter = (
         flatten(loaded.tables, [len(own) for own in loaded.states]),
         Reporter(progress),

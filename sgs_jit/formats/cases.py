@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sgs_jit.formats.files import blaming
@@ -27,7 +28,7 @@ class Case(NamedTuple):
 
 class Cases(NamedTuple):
     rows: list[Case]
-    note: str | None  # on the columns that name no node
+    note: str | None  # on the columns that name no node, and on blank rows
 
 
 def unique_name(name: str, taken: Iterable[str]) -> str:
@@ -117,5 +118,16 @@ def read_cases(source: Any, network: Network, common: Evidence) -> Cases:
             raise InputError("the table has a header and no cases. Add a row for each case.")
     nodes = {at: node for node, at in columns.items()}
     shown = listing([repr(name) for name in others.values()])
-    note = f"Columns that name no node are carried through: {shown}.{hints}" if others else None
+    notes = [f"Columns that name no node are carried through: {shown}.{hints}"] if others else []
+    skipped = [
+        str(line)
+        for row, following in pairwise(rows)
+        for line in range(row.line + 1 + "".join(row.cells).count("\n"), following.line)
+    ]
+    if skipped:
+        notes.append(
+            f"Blank rows are skipped (lines {listing(skipped)}). To keep a case with nothing "
+            "observed, add a column of ids."
+        )
+    note = " ".join(notes) or None
     return Cases([_case(known, common, nodes, others, row) for row in rows], note)

@@ -124,6 +124,9 @@ def prove_level(part: Part, means: Means) -> Iterator[None]:
             return
         part.shifted, part.offset = shifted, part.offset + constant
         alive = ceilings + part.offset > part.best.value - MARGIN
+        if not np.logical_or.reduceat(alive, part.model.state_at[:-1]).all():
+            part.limit(part.best.value)  # some node has no state in any better explanation
+            return
         if np.count_nonzero(alive) <= (1 - PRUNED_SHARE) * len(alive):
             part.reduce(alive.view(np.int8), means)
             return

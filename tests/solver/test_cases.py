@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from sgs_jit import InputError
 from sgs_jit.api.solve import solve
 from sgs_jit.cli.main import app
 from sgs_jit.formats.answers import csv_lines
@@ -101,3 +102,18 @@ def test_no_cell_is_a_formula_and_numbers_stay_numbers():
     plain = ["-3.5", "+2", "-1e-05", "a=b", "x;=A1", ""]
     text = "".join(csv_lines([formulas + plain]))
     assert next(csv.reader(io.StringIO(text, newline=""))) == [f"'{f}" for f in formulas] + plain
+
+
+def test_skipped_blank_rows_are_named(tmp_path, capsys):
+    file = tmp_path / "cases.csv"
+    file.write_text("xray,smoke\nyes,no\n,\nno,yes\n")
+    assert len(solve("example:asia", cases=file).cases) == 2
+    assert "Blank rows are skipped (lines 3)" in capsys.readouterr().err
+
+
+def test_the_answers_never_replace_the_cases(tmp_path):
+    file = tmp_path / "cases.csv"
+    file.write_text("xray,smoke\nyes,\n")
+    with pytest.raises(InputError, match="is an input"):
+        solve("example:asia", cases=file, out=file, overwrite=True)
+    assert file.read_text() == "xray,smoke\nyes,\n"
