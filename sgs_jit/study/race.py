@@ -41,6 +41,7 @@ HOPELESS = 2  # one that left at this many times a leader's cost does not come b
 ENOUGH_SUCCESSES = 5  # of the leader, before anyone leaves
 
 TURN_SECONDS = 0.008, 0.02  # on one network: the least worth timing, and the most before drift
+GRACE_SECONDS = 2.0  # past the time limit, for a turn without which there would be no result
 IDLE_WORKERS = 16
 FIRST_HORIZON = 1000  # at most
 REACH = 2.5  # tries are followed this many times as far as the best cutoff, to see if it is best
@@ -150,6 +151,9 @@ class Race:
 
     def run(self, duration: float) -> None:
         began = time.perf_counter()
+        # However busy the machine is, one candidate gets a turn.
+        first = partial(self._turn, self._field[0], 0, TURN_SECONDS[0], TURN_SECONDS[0])
+        self._track.run([first], began + duration + GRACE_SECONDS)
         for number, round_ in enumerate(ROUNDS):
             ends = began + round_.ends * duration
             if time.perf_counter() >= ends:

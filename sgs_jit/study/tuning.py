@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 from sgs_jit.results.estimates import mean_per_success
 from sgs_jit.results.histogram import Histogram
 from sgs_jit.results.record import strict
-from sgs_jit.study.race import TURN_SECONDS, Track
+from sgs_jit.study.race import GRACE_SECONDS, TURN_SECONDS, Track
 from sgs_jit.study.trials import Batch, joined
 
 MEASURES = ("seconds", "operations", "flips")
-GRACE_SECONDS = 0.2  # for each network, so that a busy machine still gives each one turn
 
 
 class Cost(NamedTuple):
