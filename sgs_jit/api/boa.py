@@ -31,7 +31,6 @@ from sgs_kernels.layout import ROW, Array
 
 DEFAULT_RUNS = 1000
 DEFAULT_SECONDS = 20.0
-MAX_THREADS = 4096
 MAX_BYTES = 2**32  # of all workers together
 
 
@@ -175,8 +174,8 @@ def boa(
     total = None if runs is None else options.count("--runs", runs, 1)
     seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
     if threads is None:
-        threads = 1 if own else min(usable_cores(), MAX_THREADS)
-    threads = options.count("--threads", threads, 1, MAX_THREADS)
+        threads = 1 if own else min(usable_cores(), options.MAX_THREADS)
+    threads = options.count("--threads", threads, 1, options.MAX_THREADS)
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     given = None if target is None else options.number("--target", target)
     seed = options.count("--seed", seed, 0, 2**64 - 1)

@@ -51,14 +51,14 @@ def _counted(
 ) -> HittingTime:
     # These import Numba, which a small exact chain has no use for.
     from sgs_jit.analysis.markov.counting import choose_reference, count_walk
-    from sgs_jit.api.sample import DEFAULT_RUNS, DEFAULT_SECONDS, MAX_THREADS
+    from sgs_jit.api.sample import DEFAULT_RUNS, DEFAULT_SECONDS
     from sgs_jit.compile.tensors import compile_problem
 
     if runs is None and seconds is None:
         runs, seconds = DEFAULT_RUNS, DEFAULT_SECONDS
     limit = math.inf if seconds is None else options.number("--time-limit", seconds, 0)
     cores = options.count(
-        "--threads", usable_cores() if threads is None else threads, 1, MAX_THREADS
+        "--threads", usable_cores() if threads is None else threads, 1, options.MAX_THREADS
     )
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     compiled = compile_problem(problem, settings.heuristics, additive=settings.additive)

@@ -13,6 +13,7 @@ from sgs_kernels.layout import UNLIMITED
 PortfolioOption = str | Mapping[str, float]
 
 MAX_COUNT = UNLIMITED // 2  # so that flips and tries add up to an operation number
+MAX_THREADS = 4096
 PORTFOLIO_TOLERANCE = 1e-6
 
 

@@ -28,7 +28,6 @@ from sgs_jit.study.file import overlay, read_settings
 
 DEFAULT_RUNS = 10_000
 DEFAULT_SECONDS = 20.0
-MAX_THREADS = 4096
 
 
 def sample(
@@ -76,7 +75,7 @@ def sample(
     total = None if runs is None else options.count("--runs", runs, 1)
     seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
     if threads is not None:
-        threads = options.count("--threads", threads, 1, MAX_THREADS)
+        threads = options.count("--threads", threads, 1, options.MAX_THREADS)
     cores = threads or usable_cores()
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     explicit = {

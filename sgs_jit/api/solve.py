@@ -26,7 +26,6 @@ from sgs_jit.solver.parts import GAP
 from sgs_jit.solver.result import CasesResult, SolveResult, invalid_result, make_result
 from sgs_kernels.cpu.solve.model import Model
 
-MAX_THREADS = 4096
 MAX_TOP = 10_000
 NOTE_SECONDS = 1.0
 
@@ -144,7 +143,7 @@ def solve(
         top=1 if top is None else options.count("--top", top, 1, MAX_TOP),
         seconds=options.number("--time-limit", time_limit, 0),
         threads=options.count(
-            "--threads", usable_cores() if threads is None else threads, 1, MAX_THREADS
+            "--threads", usable_cores() if threads is None else threads, 1, options.MAX_THREADS
         ),
         memory=options.number("--exact-memory", exact_memory, 1, 1e7) * 1e6,
         seed=options.count("--seed", seed, 0, 2**64 - 1),

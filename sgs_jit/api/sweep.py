@@ -19,8 +19,6 @@ from sgs_jit.study.file import read_study
 from sgs_jit.study.folder import Index, StudyFolder
 from sgs_jit.study.result import SweepResult, cell_result
 
-MAX_THREADS = 4096
-
 
 def sweep(
     study: str | os.PathLike[str] | Mapping[str, Any],
@@ -51,7 +49,7 @@ def sweep(
     """
     options.choice("--backend", backend, BACKENDS)
     if threads is not None:
-        threads = options.count("--threads", threads, 1, MAX_THREADS)
+        threads = options.count("--threads", threads, 1, options.MAX_THREADS)
     seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
     number, total = (1, 1) if shard is None else shard_of(shard)
     page, folder, reporter = check_report(report, overwrite), StudyFolder(out), Reporter(progress)

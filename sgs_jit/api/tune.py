@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from sgs_jit.api import options
-from sgs_jit.api.sample import MAX_THREADS
 from sgs_jit.api.search_options import search_settings
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.compile.tensors import compile_problem
@@ -169,7 +168,9 @@ def tune(
     options.choice("--minimize", minimize, ("seconds", "operations"))
     seconds = options.number("--time-limit", time_limit, 0.1, 86400)
     cores = (
-        usable_cores() if threads is None else options.count("--threads", threads, 1, MAX_THREADS)
+        usable_cores()
+        if threads is None
+        else options.count("--threads", threads, 1, options.MAX_THREADS)
     )
     memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     given = None if target is None else options.number("--target", target)

@@ -163,7 +163,8 @@ def _targets(
                     reporter=reporter,
                 )
             except ImpossibleEvidenceError as error:
-                raise ImpossibleEvidenceError(f"{cell.entry.network}: {error}") from None
+                cause = str(error).removeprefix(f"{cell.entry.network}: ")
+                raise ImpossibleEvidenceError(f"{cell.entry.network}: {cause}") from None
     return {cell.entry.key: known[question(cell)] for cell in unfinished}
 
 

@@ -26,6 +26,10 @@ def _difference(first: Index, second: Index) -> str | None:
     return None
 
 
+def _turns(index: Index) -> dict[str, int]:
+    return {entry.key: entry.turn for entry in index.entries}
+
+
 def _gather(sources: Sequence[StudyFolder], index: Index) -> dict[str, list[Record]]:
     """Each cell's records, all read and checked before anything is written."""
     gathered: dict[str, list[Record]] = {}
@@ -64,10 +68,16 @@ def merge_folders(sources: Sequence[StudyFolder], out: StudyFolder) -> SweepResu
     if is_study(out.path):
         others.append((out, out.read_index()))
     for source, other in others[1:]:
+        mismatched = f"mismatched results: {sources[0].path} and {source.path}"
         if difference := _difference(index, other):
+            remedy = "Only shards of one study can be merged."
+            remedy = "Merge into a new folder." if source is out else remedy
+            raise InputError(f"{mismatched} have {difference}. {remedy}")
+        if source is not out and _turns(index) != _turns(other):
             raise InputError(
-                f"mismatched results: {sources[0].path} and {source.path} have {difference}. "
-                "Only shards of one study can be merged."
+                f"{mismatched} deal the cells to shards differently, because the study grew "
+                "before one of them began. Delete the later one, and run its shard again into a "
+                "folder that holds a copy of the other's study.json."
             )
     gathered = _gather(sources, index)
     for key, records in gathered.items():
