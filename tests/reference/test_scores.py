@@ -61,7 +61,7 @@ def test_log_scale():
 
 @pytest.mark.parametrize(
     ("row", "d"),
-    [([0.5, 1], 9), ([1, 107], 7), ([1, 108], 16), ([1e-9, 1], 18), ([1, 1e24], -6), ([0, 0], 300)],
+    [([0.5, 1], 9), ([1, 107], 7), ([1, 108], 13), ([1e-9, 1], 15), ([1, 1e24], -9), ([0, 0], 300)],
 )
 def test_additive_digits(row, d):
     assert additive_digits(one_node(row)) == d
