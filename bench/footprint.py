@@ -6,14 +6,13 @@ import sys
 import tempfile
 import time
 
-from common import print_machine
-
+PAPERS = ("UN", "FS", "FDP", "BDP")
 COMPILE = """
 import time, numpy as np, sgs_jit
 from sgs_jit.compile.problem import condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.model.network import Network, Table
-from sgs_kernels.layout import INITIALIZERS, OPERATORS
+from sgs_kernels.layout import OPERATORS
 
 def hub(children):
     rng = np.random.default_rng(1)
@@ -24,7 +23,7 @@ def hub(children):
 
 network = {}
 began = time.perf_counter()
-compile_problem(condition(network, dict()), INITIALIZERS + OPERATORS, additive=False)
+compile_problem(condition(network, dict()), {} + OPERATORS, additive=False)
 entries = sum(table.values.size for table in network.tables)
 print(f"compiling {{entries:,}} entries took {{time.perf_counter() - began:.1f}} s")
 """
@@ -36,7 +35,7 @@ def measure(label: str, arguments: list[str], cache: str, *, repeats: int = 1) -
         began = time.perf_counter()
         with subprocess.Popen(
             [sys.executable, *arguments],
-            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            env=os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""},
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
@@ -50,7 +49,8 @@ def measure(label: str, arguments: list[str], cache: str, *, repeats: int = 1) -
 
 
 def main() -> None:
-    print_machine()
+    # Nothing large is imported here, since a child starts with its parent's peak memory.
+    subprocess.run([sys.executable, "-m", "sgs_jit", "info"], check=True)
     print("| Work | Seconds | Peak MB |\n|---|---|---|")
     program = ["-m", "sgs_jit"]
     asia = [*program, "sample", "example:asia", "--backend", "cpu"]
@@ -59,10 +59,14 @@ def main() -> None:
         measure("`sample example:asia`, compiling", asia, cache)
         measure("The same, warm", asia, cache, repeats=5)
         measure("100 million runs of it", [*asia, "--max-flips", "1", "--runs", "1e8"], cache)
-        for nodes in 25_000, 100_000:
-            network = f"sgs_jit.generate('random:n={nodes},parents=2,states=2-3')"
-            measure(f"{nodes:,} nodes", ["-c", COMPILE.format(network)], cache)
-        measure("A root with 10,000 children", ["-c", COMPILE.format("hub(10_000)")], cache)
+        random = "sgs_jit.generate('random:n={},parents=2,states=2-3')"
+        for label, network, initializers in (
+            ("25,000 nodes", random.format(25_000), PAPERS),
+            ("100,000 nodes", random.format(100_000), PAPERS),
+            ("A root with 10,000 children", "hub(10_000)", PAPERS),
+            ("25,000 nodes with MB", random.format(25_000), ("MB",)),
+        ):
+            measure(label, ["-c", COMPILE.format(network, initializers)], cache)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The `sgs-jit` program: its commands, and how errors become messages and exit codes."""
 
+import atexit
 import functools
+import gc
 import io
 import os
 import sys
@@ -73,6 +75,10 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    # Importing Numba makes many objects and no garbage. Searching them, on the way in and again on
+    # the way out, took a fifth of a small job.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the locale
     app(prog_name="sgs-jit")
