@@ -107,3 +107,13 @@ def place(wanted: list[tuple[Batch, int]]) -> tuple[list[Placement], int]:
         placements.append(Placement(batch, axis, start))
         start = placements[-1].end
     return placements, start + LANES
+
+
+def place_natural(batches: list[Batch]) -> tuple[list[Placement], int]:
+    """Each batch once, with its axes as declared."""
+    return place([(batch, max(len(batch.shape) - 1, 0)) for batch in batches])
+
+
+def place_rotated(batches: list[Batch]) -> tuple[list[Placement], int]:
+    """Each batch once for each of its axes, in order."""
+    return place([(batch, axis) for batch in batches for axis in range(len(batch.shape))])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgs_jit.compile import scores
-from sgs_jit.compile.batches import Placement, make_batches, place
+from sgs_jit.compile.batches import Placement, make_batches, place_natural, place_rotated
 from sgs_jit.compile.buckets import build_buckets, empty_buckets
 from sgs_jit.compile.forest import build_forest, empty_forest
 from sgs_jit.compile.graph import build_graph
@@ -37,8 +37,8 @@ def _tensor(placed: tuple[list[Placement], int], entries: scores.Entries, dtype:
 def compile_problem(problem: Problem, heuristics: Collection[str], *, additive: bool) -> Compiled:
     """`heuristics` names the initializers and operators to be used; `additive` is the utility."""
     used, batches = set(heuristics), make_batches(problem)
-    natural = place([(batch, max(len(batch.shape) - 1, 0)) for batch in batches])
-    rotated = place([(batch, axis) for batch in batches for axis in range(len(batch.shape))])
+    natural = place_natural(batches)
+    rotated = place_rotated(batches)
     subject = f"{problem.network.source}: the compiled network"
     remedy = "Each table is stored once for each unobserved node in it: split the widest tables."
     check_limit(subject, max(natural[1], rotated[1]), "entries", MAX_COMPILED_ENTRIES, remedy)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgs_jit.compile.batches import make_batches, place
+from sgs_jit.compile.batches import make_batches, place_natural, place_rotated
 from sgs_jit.compile.tensors import Compiled
 from sgs_kernels.layout import Scores, Tensors
 
@@ -10,8 +10,8 @@ from sgs_kernels.layout import Scores, Tensors
 def unrotated(compiled: Compiled) -> Tensors:
     """The tensors with each kind of score laid out as the utilities are."""
     batches = make_batches(compiled.problem)
-    natural, size = place([(batch, max(len(batch.shape) - 1, 0)) for batch in batches])
-    rotated, _ = place([(batch, axis) for batch in batches for axis in range(len(batch.shape))])
+    natural, size = place_natural(batches)
+    rotated, _ = place_rotated(batches)
     copies = {copy.batch: copy for copy in rotated}  # each batch's last has its axes as declared
 
     def gather(scores: Scores) -> Scores:
