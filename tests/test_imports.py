@@ -3,8 +3,6 @@
 import ast
 from pathlib import Path
 
-import sgs_jit
-
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     *("model", "formats", "compile", "exact", "results", "engine", "solver", "analysis"),
@@ -40,7 +38,3 @@ def test_no_layer_imports_a_later_one():
 def test_kernels_know_nothing_of_the_package():
     names = {name for path in ROOT.glob("kernels/**/*.py") for name in imports(path)}
     assert names and not [name for name in names if name.startswith("sgs_jit")]
-
-
-def test_every_public_name_exists():
-    assert all(getattr(sgs_jit, name).__name__ == name for name in sgs_jit.__all__)

@@ -5,10 +5,6 @@ from typing import Any
 
 # Name -> its module. Each is imported when first used, since SciPy and Matplotlib load slowly.
 _HOMES = {
-    "Analysis": "analysis.summary",
-    "HittingTime": "analysis.markov.result",
-    "RandomWalk": "analysis.markov.walk",
-    "ResponseCurve": "analysis.markov.response",
     "fit_response": "analysis.markov.response_fit",
     "mix_responses": "analysis.markov.response",
     "portfolio_flips": "analysis.markov.theorems",

@@ -1,6 +1,5 @@
 """`boa`: many runs of the Bayesian Optimization Algorithm on one problem."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -12,17 +11,17 @@ from sgs_jit.api import options
 from sgs_jit.api.boa_options import MAX_SMOOTHING, boa_settings, variable_states
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.engine.collect import Collection, collect
-from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
 from sgs_jit.evolve import problems
 from sgs_jit.evolve.diagnostics import is_enumerable
+from sgs_jit.evolve.function import of_function
 from sgs_jit.evolve.problems import Objective
 from sgs_jit.evolve.result import BoaResult, Totals, to_record
 from sgs_jit.evolve.settings import BoaSettings
 from sgs_jit.evolve.worker import MEASURED_RUN, BoaWorker, run_lengths
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
-from sgs_jit.model.errors import InputError
+from sgs_jit.model.errors import InputError, keeping
 from sgs_jit.results import store
 from sgs_jit.results.record import network_hash
 from sgs_jit.results.sample import Interrupted
@@ -30,7 +29,6 @@ from sgs_kernels.cpu.boa import layout
 from sgs_kernels.layout import ROW, Array
 
 DEFAULT_RUNS = 1000
-DEFAULT_SECONDS = 20.0
 MAX_BYTES = 2**32  # of all workers together
 
 
@@ -41,7 +39,7 @@ def _unsolved(
     objective: Objective | None
     if callable(network):
         states = variable_states(variables)
-        objective = problems.of_function(network, states, target, vectorized=vectorized)
+        objective = of_function(network, states, target, vectorized=vectorized)
     elif variables is not None or vectorized:
         raise InputError("`variables` and `vectorized` describe a fitness function. Drop them.")
     else:
@@ -169,16 +167,12 @@ def boa(
     Ctrl-C during the search raises Interrupted, whose `result` holds the runs made so far.
     """
     own = callable(network)  # it may be slow, or unsafe in threads
-    if runs is None and time_limit is None:
-        runs, time_limit = (1, None) if own else (DEFAULT_RUNS, DEFAULT_SECONDS)
-    total = None if runs is None else options.count("--runs", runs, 1)
-    seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
-    if threads is None:
-        threads = 1 if own else min(usable_cores(), options.MAX_THREADS)
-    threads = options.count("--threads", threads, 1, options.MAX_THREADS)
-    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
-    given = None if target is None else options.number("--target", target)
-    seed = options.count("--seed", seed, 0, 2**64 - 1)
+    if own and runs is None and time_limit is None:
+        runs = 1
+    total, seconds = options.stopping(runs, time_limit, DEFAULT_RUNS)
+    threads = 1 if own and threads is None else options.threads(threads)
+    memory = options.exact_memory(exact_memory)
+    given, seed = options.target(target), options.seed(seed)
     kl_smoothing = options.number("--kl-smoothing", kl_smoothing, 0, MAX_SMOOTHING)
     traced = None if trace is None else options.count("--trace", trace, 0)
     if out is not None:
@@ -253,11 +247,8 @@ def boa(
             threads=count,
         )
         if draft and (result.runs or not overwrite):  # no runs replace nothing
-            try:
+            with keeping(result):
                 draft.commit(to_record(result))
-            except store.NotStoredError as error:
-                error.result = result
-                raise
     if tracer and traced is not None and result.stopped_by != "interrupt":
         result = _with_trace(result, tracer, traced, seconds)
     if result.stopped_by == "interrupt":

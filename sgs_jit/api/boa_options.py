@@ -124,5 +124,5 @@ def boa_settings(
             "--max-generations", chosen["max_generations"], 0, MAX_GENERATIONS
         ),
         success_share=options.number("--success-share", chosen["success_share"], 0, 1),
-        seed=options.count("--seed", seed, 0, 2**64 - 1),
+        seed=options.seed(seed),
     )

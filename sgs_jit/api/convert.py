@@ -4,11 +4,8 @@ import os
 from pathlib import Path
 
 from sgs_jit.formats.load import NetworkSource, load_network
-from sgs_jit.formats.save import check_destination, save_network
-from sgs_jit.model.errors import InputError
+from sgs_jit.formats.save import network_file, save_network
 from sgs_jit.model.network import Network
-
-__all__ = ["convert"]
 
 
 def convert(
@@ -35,9 +32,6 @@ def convert_files(
     overwrite: bool = False,
 ) -> tuple[Network, list[Path]]:
     """`convert`, also returning the paths written, the network's first."""
-    if not isinstance(out, str | os.PathLike):
-        raise InputError(f"{out!r} is not a file name. Give one such as network.bif.")
-    path = Path(os.path.expanduser(out))
-    check_destination(path, overwrite=overwrite)  # before loading spends seconds
+    path = network_file(out, overwrite=overwrite)  # before loading spends seconds
     loaded = load_network(network, normalize=normalize)
     return loaded, save_network(loaded, path, overwrite=overwrite)

@@ -6,8 +6,6 @@ from sgs_jit.api.convert import convert
 from sgs_jit.formats.load import NetworkSource, load_network
 from sgs_jit.model.network import Network
 
-__all__ = ["generate"]
-
 
 def generate(
     network: NetworkSource, *, out: str | os.PathLike[str] | None = None, overwrite: bool = False

@@ -1,15 +1,15 @@
 """`hitting_time`: the expected flips of a search, from a Markov model of it."""
 
 import math
+import os
 from dataclasses import replace
 
 from sgs_jit.analysis.markov import models
 from sgs_jit.analysis.markov.result import HittingTime
 from sgs_jit.analysis.markov.space import Space, check_size
 from sgs_jit.api import options
-from sgs_jit.api.search_options import search_settings
+from sgs_jit.api.search_options import over_file, search_settings
 from sgs_jit.compile.problem import Problem, condition
-from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.exact.propagation import impossible
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
@@ -19,6 +19,7 @@ from sgs_jit.results.settings import Settings
 
 WALKS = ("uniform", "visits", "counted")
 DEFAULT_STARTS = 100_000
+MAX_RUNS = 2**44
 
 
 def _exact(
@@ -44,29 +45,27 @@ def _counted(
     settings: Settings,
     target: float | None,
     runs: int | None,
-    seconds: float | None,
-    threads: float | None,
-    exact_memory: float,
+    seconds: float,
+    threads: int,
+    memory: int,
     reporter: Reporter,
 ) -> HittingTime:
     # These import Numba, which a small exact chain has no use for.
     from sgs_jit.analysis.markov.counting import choose_reference, count_walk
-    from sgs_jit.api.sample import DEFAULT_RUNS, DEFAULT_SECONDS
     from sgs_jit.compile.tensors import compile_problem
 
-    if runs is None and seconds is None:
-        runs, seconds = DEFAULT_RUNS, DEFAULT_SECONDS
-    limit = math.inf if seconds is None else options.number("--time-limit", seconds, 0)
-    cores = options.count(
-        "--threads", usable_cores() if threads is None else threads, 1, options.MAX_THREADS
-    )
-    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
     compiled = compile_problem(problem, settings.heuristics, additive=settings.additive)
     settings, source, reference = choose_reference(
-        compiled, settings, target, memory=memory, threads=cores, reporter=reporter
+        compiled, settings, target, memory=memory, threads=threads, reporter=reporter
     )
     counts, made, stopped_by = count_walk(
-        compiled, settings, reference, runs=runs, seconds=limit, threads=cores, reporter=reporter
+        compiled,
+        settings,
+        reference,
+        runs=runs,
+        seconds=seconds,
+        threads=threads,
+        reporter=reporter,
     )
     if not made and stopped_by == "interrupt":
         raise KeyboardInterrupt
@@ -83,6 +82,7 @@ def hitting_time(
     network: NetworkSource,
     *,
     evidence: EvidenceSource = None,
+    settings: str | os.PathLike[str] | None = None,
     init: options.PortfolioOption | None = None,
     search: options.PortfolioOption | None = None,
     noise: float | None = None,
@@ -91,11 +91,11 @@ def hitting_time(
     max_flips: float | str | None = None,
     max_tries: float | str | None = None,
     max_run_flips: float | str | None = None,
-    utility: str = "multiplicative",
+    utility: str | None = None,
     target: float | None = None,
     walk: str | None = None,
     runs: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     exact_memory: float = 400,
@@ -117,13 +117,11 @@ def hitting_time(
     for option, value in ("--max-run-flips", max_run_flips), ("--time-limit", time_limit):
         if value is not None and not counted:
             raise InputError(f"{option} limits sampled runs, so it needs --walk counted.")
-    total = None if runs is None else options.count("--runs", runs, 1, 2**44)
-    given = None if target is None else options.number("--target", target)
-
-    loaded = load_network(network)
-    problem = condition(loaded, load_evidence(loaded, evidence))
-    settings = search_settings(
-        problem,
+    total = None if runs is None else options.count("--runs", runs, 1, MAX_RUNS)
+    cores, memory = options.threads(threads), options.exact_memory(exact_memory)
+    asked = over_file(
+        settings,
+        evidence=evidence,
         init=init,
         search=search,
         noise=noise,
@@ -131,13 +129,19 @@ def hitting_time(
         simple=simple,
         max_flips=max_flips,
         max_tries=max_tries,
-        max_run_flips=max_run_flips if counted else math.inf,
+        max_run_flips=max_run_flips,
         utility=utility,
+        target=target,
         seed=seed,
     )
-    reporter = Reporter(progress)
+    given = options.target(asked.pop("target", None))
+    if not counted:
+        asked["max_run_flips"] = math.inf
+
+    loaded = load_network(network)
+    problem = condition(loaded, load_evidence(loaded, asked.pop("evidence", None)))
+    chosen, reporter = search_settings(problem, **asked), Reporter(progress)
     if counted and problem.free:
-        return _counted(
-            problem, settings, given, total, time_limit, threads, exact_memory, reporter
-        )
-    return _exact(problem, settings, given, walk, total, reporter)
+        total, seconds = options.stopping(total, time_limit)
+        return _counted(problem, chosen, given, total, seconds, cores, memory, reporter)
+    return _exact(problem, chosen, given, walk, total, reporter)

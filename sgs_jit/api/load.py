@@ -11,10 +11,8 @@ from sgs_jit.model.arrays import array_network, node_names
 from sgs_jit.model.errors import InputError, suggestion
 from sgs_jit.model.network import Network
 
-__all__ = ["from_arrays", "load"]
 
-
-def load(source: NetworkSource, *, normalize: bool = False) -> Network:
+def load(network: NetworkSource, *, normalize: bool = False) -> Network:
     """Read a file, run a generator, or copy a pgmpy or pyAgrum model.
 
     With `normalize`, divide every row of every table by its sum.
@@ -22,7 +20,7 @@ def load(source: NetworkSource, *, normalize: bool = False) -> Network:
     >>> load("example:asia")
     <Bayesian network 'example:asia' with 8 nodes>
     """
-    return load_network(source, normalize=normalize)
+    return load_network(network, normalize=normalize)
 
 
 def from_arrays(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from sgs_jit.engine.machine import usable_cores
 from sgs_jit.model.errors import InputError, suggestion
 from sgs_jit.results.settings import Portfolio
 from sgs_kernels.layout import UNLIMITED
@@ -15,6 +16,8 @@ PortfolioOption = str | Mapping[str, float]
 MAX_COUNT = UNLIMITED // 2  # so that flips and tries add up to an operation number
 MAX_THREADS = 4096
 PORTFOLIO_TOLERANCE = 1e-6
+DEFAULT_RUNS = 10_000
+DEFAULT_SECONDS = 20.0
 
 
 def _decimal(value: Any) -> Decimal:
@@ -85,3 +88,34 @@ def portfolio(option: str, value: PortfolioOption, known: Sequence[str]) -> Port
             f"Write them as in {known[0]}=0.7,{known[1]}=0.3."
         )
     return {name: shares[name] for name in known if shares.get(name)}
+
+
+def seed(value: Any) -> int:
+    return count("--seed", value, 0, 2**64 - 1)
+
+
+def target(value: Any) -> float | None:
+    return None if value is None else number("--target", value)
+
+
+def threads(value: Any) -> int:
+    """None asks for all cores."""
+    if value is None:
+        return min(usable_cores(), MAX_THREADS)
+    return count("--threads", value, 1, MAX_THREADS)
+
+
+def exact_memory(megabytes: Any, least: float = 0) -> int:
+    """In bytes."""
+    return int(number("--exact-memory", megabytes, least, 1e7) * 1e6)
+
+
+def time_limit(value: Any) -> float:
+    return math.inf if value is None else number("--time-limit", value, 0)
+
+
+def stopping(runs: Any, seconds: Any, default: int = DEFAULT_RUNS) -> tuple[int | None, float]:
+    """The runs and seconds after which a sample ends. With neither given, it still does."""
+    if runs is None and seconds is None:
+        return default, DEFAULT_SECONDS
+    return None if runs is None else count("--runs", runs, 1), time_limit(seconds)

@@ -1,33 +1,27 @@
 """`sample`: the distribution of run lengths of one search on one network."""
 
-import math
 import os
 from contextlib import ExitStack
 from dataclasses import replace
 
 from sgs_jit.analysis.costs import measure_costs
 from sgs_jit.api import options
-from sgs_jit.api.search_options import search_settings
+from sgs_jit.api.search_options import over_file, search_settings
 from sgs_jit.compile.problem import condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.engine.backends import BACKENDS, Backend, start_backend
 from sgs_jit.engine.cluster import Scheduler, open_pool
 from sgs_jit.engine.collect import collect
-from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.outcome import hardware, sample_result
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.remote import collect_remotely
 from sgs_jit.engine.target import choose_target
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
-from sgs_jit.model.errors import InputError
+from sgs_jit.model.errors import InputError, keeping
 from sgs_jit.results import store
 from sgs_jit.results.record import network_hash
 from sgs_jit.results.sample import Interrupted, SampleResult, to_record
 from sgs_jit.results.settings import Settings
-from sgs_jit.study.file import overlay, read_settings
-
-DEFAULT_RUNS = 10_000
-DEFAULT_SECONDS = 20.0
 
 
 def sample(
@@ -70,33 +64,24 @@ def sample(
     a KeyboardInterrupt whose `result` holds the runs made so far; `out` holds them too.
     """
     options.choice("--backend", backend, BACKENDS)
-    if runs is None and time_limit is None:
-        runs, time_limit = DEFAULT_RUNS, DEFAULT_SECONDS
-    total = None if runs is None else options.count("--runs", runs, 1)
-    seconds = math.inf if time_limit is None else options.number("--time-limit", time_limit, 0)
-    if threads is not None:
-        threads = options.count("--threads", threads, 1, options.MAX_THREADS)
-    cores = threads or usable_cores()
-    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
-    explicit = {
-        "evidence": evidence,
-        "init": init,
-        "search": search,
-        "noise": noise,
-        "additive": additive,
-        "simple": simple,
-        "max_flips": max_flips,
-        "max_tries": max_tries,
-        "max_run_flips": max_run_flips,
-        "utility": utility,
-        "target": target,
-        "seed": seed,
-    }
-    asked = overlay(
-        {} if settings is None else read_settings(settings),
-        {name: value for name, value in explicit.items() if value is not None},
+    total, seconds = options.stopping(runs, time_limit)
+    cores, memory = options.threads(threads), options.exact_memory(exact_memory)
+    asked = over_file(
+        settings,
+        evidence=evidence,
+        init=init,
+        search=search,
+        noise=noise,
+        additive=additive,
+        simple=simple,
+        max_flips=max_flips,
+        max_tries=max_tries,
+        max_run_flips=max_run_flips,
+        utility=utility,
+        target=target,
+        seed=seed,
     )
-    given = options.number("--target", asked.pop("target")) if "target" in asked else None
+    given = options.target(asked.pop("target", None))
     if out is not None:
         store.Draft(out, overwrite=overwrite).discard()  # fails now rather than after compiling
     elif rows:
@@ -123,7 +108,8 @@ def sample(
     with ExitStack() as stack:
         pool = costs = draft = None
         if scheduler is not None:
-            pool = stack.enter_context(open_pool(scheduler, backend, threads, reporter))
+            slots = None if threads is None else cores
+            pool = stack.enter_context(open_pool(scheduler, backend, slots, reporter))
         value, source = choose_target(
             problem, given, utility=chosen.utility, memory=memory, threads=cores, reporter=reporter
         )
@@ -171,11 +157,8 @@ def sample(
         if draft and (result.runs or not overwrite):
             machine = hardware(used, count, cluster=bool(pool))
             result = replace(result, _network_hash=content, _costs=costs, _hardware=machine)
-            try:
+            with keeping(result):
                 draft.commit(to_record(result))
-            except store.NotStoredError as error:
-                error.result = result
-                raise
     if result.stopped_by == "interrupt":
         raise Interrupted(result)
     return result

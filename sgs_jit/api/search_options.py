@@ -1,6 +1,7 @@
 """From the options that describe a search to its settings, with their defaults."""
 
 import math
+import os
 import re
 from typing import Any
 
@@ -8,6 +9,7 @@ from sgs_jit.api import options
 from sgs_jit.compile.problem import Problem
 from sgs_jit.model.errors import InputError
 from sgs_jit.results.settings import Portfolio, Settings
+from sgs_jit.study.file import overlay, read_settings
 from sgs_kernels.layout import INITIALIZERS, OPERATORS
 
 # Both gains, for networks with and without zeros, and NU, which makes every optimum reachable.
@@ -72,6 +74,12 @@ def _default_max_flips(problem: Problem, init: Portfolio) -> int:
     return max(100, len(problem.free) * (25 if blind else 1))
 
 
+def over_file(settings: str | os.PathLike[str] | None, **keywords: Any) -> dict[str, Any]:
+    """The keywords that are not None, laid over those of a settings file."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    return overlay({} if settings is None else read_settings(settings), given)
+
+
 def search_settings(
     problem: Problem,
     *,
@@ -108,5 +116,5 @@ def search_settings(
         max_tries=options.budget("--max-tries", max_tries, 1),
         max_run_flips=max_run_flips,
         give_up=simple is not None and "NU" not in operators,
-        seed=options.count("--seed", seed, 0, 2**64 - 1),
+        seed=options.seed(seed),
     )

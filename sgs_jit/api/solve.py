@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from sgs_jit.api import options
-from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.exact.flat import flatten
 from sgs_jit.formats.answers import UaiResultFile, csv_lines
 from sgs_jit.formats.cases import Cases, read_cases
-from sgs_jit.formats.files import check_writable, extension, write_texts
+from sgs_jit.formats.files import extension, output_file, write_texts
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
-from sgs_jit.model.errors import InputError
+from sgs_jit.model.errors import InputError, keeping
 from sgs_jit.model.network import Network
 from sgs_jit.report.solve import table
 from sgs_jit.results.sample import Interrupted
@@ -31,17 +30,11 @@ NOTE_SECONDS = 1.0
 
 
 def _destination(out: str | os.PathLike[str], *, many: bool, overwrite: bool) -> Path:
-    path = Path(os.path.expanduser(out))
-    if path.suffix.lower() == ".mpe" and many:
+    path = output_file(out, (".csv", ".json", ".MPE"), overwrite=overwrite, packed=True)
+    if extension(path) == ".mpe" and many:
         raise InputError(f"{path}: a UAI result file holds one case. Write .csv or .json.")
-    if extension(path) not in (".csv", ".json") and path.suffix.lower() != ".mpe":
-        raise InputError(
-            f"{path}: the name does not say which format to write. End it in .csv, .json or, for "
-            "the UAI competition's result file, .MPE."
-        )
-    check_writable(path, overwrite=overwrite)
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: its folder is missing or read-only. Choose another.")
+    if extension(path) == ".mpe" != path.suffix.lower():
+        raise InputError(f"{path}: a UAI result file is not compressed. End the name in .MPE.")
     return path
 
 
@@ -142,11 +135,9 @@ def solve(
     limits = Limits(
         top=1 if top is None else options.count("--top", top, 1, MAX_TOP),
         seconds=options.number("--time-limit", time_limit, 0),
-        threads=options.count(
-            "--threads", usable_cores() if threads is None else threads, 1, options.MAX_THREADS
-        ),
-        memory=options.number("--exact-memory", exact_memory, 1, 1e7) * 1e6,
-        seed=options.count("--seed", seed, 0, 2**64 - 1),
+        threads=options.threads(threads),
+        memory=options.exact_memory(exact_memory, 1),
+        seed=options.seed(seed),
     )
     path = None if out is None else _destination(out, many=cases is not None, overwrite=overwrite)
     loaded = load_network(network)
@@ -156,10 +147,8 @@ def solve(
     files = [own for own in sources if isinstance(own, str | os.PathLike) and os.path.isfile(own)]
     if path and path.exists() and any(map(path.samefile, files)):
         raise InputError(f"{path} is an input, and would be lost. Give --out another name.")
-    model, reporter = (
-        flatten(loaded.tables, [len(own) for own in loaded.states]),
-        Reporter(progress),
-    )
+    model = flatten(loaded.tables, [len(own) for own in loaded.states])
+    reporter = Reporter(progress)
     load_kernels(reporter.compiling)
     result: SolveResult | CasesResult
     if rows is None:
@@ -169,7 +158,8 @@ def solve(
     else:
         result, interrupted = _solve_cases(loaded, model, rows, limits, top is not None, reporter)
     if path:
-        _save(result, loaded, path, overwrite)
+        with keeping(result):
+            _save(result, loaded, path, overwrite)
     if interrupted:
         raise Interrupted(result)
     return result

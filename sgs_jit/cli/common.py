@@ -1,68 +1,21 @@
-"""The options that commands share, and how commands print.
+"""How every command calls its function, prints the result, and fails."""
 
-Numbers arrive as text: the API reads them, so that both interfaces give the same messages.
-"""
-
+import inspect
 import json
-from typing import Annotated, Any
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
 
-import typer
+from sgs_jit.model.errors import InputError
+from sgs_jit.report.text import printable
+
+NO_ANSWER, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141  # exit codes
 
 
-def option(name: str, metavar: str, description: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=description, show_default=False)
-
-
-NETWORK_HELP = "A network file, a generator such as bpart:v=30,c=102, or example:asia."
-
-Network = Annotated[str, typer.Argument(metavar="NETWORK", help=NETWORK_HELP)]
-Evidence = Annotated[
-    list[str] | None,
-    option("--evidence", "FILE|NAME=STATE", "An observation, or a JSON or .evid file. Repeatable."),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
-Quiet = Annotated[bool, typer.Option("--quiet", help="Print no progress.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
-Seed = Annotated[str | None, option("--seed", "S", "The random seed. [default: 0]")]
-Threads = Annotated[str | None, option("--threads", "K", "CPU threads. [default: all cores]")]
-
-Init = Annotated[
-    str | None,
-    option(
-        "--init",
-        "PORTFOLIO",
-        "Among UN, FS, FDP, BDP, MB, as in FS=0.3,UN=0.7. [default: FS, or UN without arcs]",
-    ),
-]
-Search = Annotated[
-    str | None,
-    option(
-        "--search",
-        "PORTFOLIO",
-        "Among AG, AN, MG, MN, NU, SS. [default: AG=0.4,AN=0.2,MG=0.2,MN=0.1,NU=0.1]",
-    ),
-]
-Noise = Annotated[
-    str | None, option("--noise", "P", "The share of noisy steps, with --additive or --simple.")
-]
-Additive = Annotated[
-    str | None, option("--additive", "P", "The share of steps that use additive gain.")
-]
-Simple = Annotated[
-    str | None, option("--simple", "greedy|noisy", "SimpleSGS, with this criterion of choice.")
-]
-MaxFlips = Annotated[
-    str | None,
-    option("--max-flips", "M|inf", "Flips before a restart. [default: from the network's size]"),
-]
-Utility = Annotated[
-    str | None,
-    option("--utility", "multiplicative|additive", "What is maximised. [default: multiplicative]"),
-]
-Target = Annotated[
-    str | None,
-    option("--target", "VALUE", "The ln probability, or sum, to reach. [default: the optimum]"),
-]
+def fail(message: str, code: int) -> NoReturn:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    raise SystemExit(code)
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -70,5 +23,42 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def print_json(report: dict[str, Any]) -> None:
-    print(json.dumps(report, allow_nan=False, indent=2))
+def _print(result: Any, summarize: Callable[[Any], str], as_json: bool) -> None:
+    if as_json:
+        report = result if isinstance(result, dict) else result.to_dict()
+        text = json.dumps(report, allow_nan=False, indent=2)
+    else:
+        text = summarize(result)
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it on exit
+        if isinstance(error, BrokenPipeError):
+            raise SystemExit(PIPE_CLOSED) from None
+        fail(f"the output cannot be written ({error.strerror}). Send it elsewhere.", BAD_INPUT)
+
+
+def run(
+    function: Callable[..., Any],
+    options: dict[str, Any],
+    summarize: Callable[[Any], str],
+    *arguments: Any,
+) -> Any:
+    """Calls the function and prints its result, which it returns.
+
+    Work that Ctrl-C cut short, or that could not be stored, is printed before the command fails.
+    """
+    as_json, quiet = options.pop("as_json"), options.pop("quiet")
+    if quiet and "progress" in inspect.signature(function).parameters:
+        options["progress"] = False
+    try:
+        result = function(*arguments, **options)
+    except (KeyboardInterrupt, InputError) as failure:
+        if (done := getattr(failure, "result", None)) is None:
+            raise
+        _print(done, summarize, as_json)
+        if isinstance(failure, KeyboardInterrupt):
+            raise SystemExit(INTERRUPTED) from None
+        raise
+    _print(result, summarize, as_json)
+    return result

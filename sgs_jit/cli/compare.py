@@ -1,56 +1,37 @@
 from typing import Annotated
 
-import typer
-
 import sgs_jit
-from sgs_jit.cli import common
-from sgs_jit.cli.common import option
+from sgs_jit.cli import common, options
+from sgs_jit.cli.options import Text, Texts, argument, option
 
 SOURCES_HELP = "Folders that --out or sweep wrote, tables of runs, or UBCSAT's output."
+COST_HELP = "What to count. [default: operations, or seconds if units differ]"
 
 
 def compare(
-    sources: Annotated[list[str], typer.Argument(metavar="DIR|FILE...", help=SOURCES_HELP)],
+    sources: Annotated[list[str], argument("DIR|FILE", SOURCES_HELP)],
     labels: Annotated[
-        list[str] | None, option("--label", "NAME", "A name for each source in turn. Repeatable.")
+        Texts, option("--label", "NAME", "A name for each source in turn. Repeatable.")
     ] = None,
     baseline: Annotated[
-        str | None, option("--baseline", "NAME", "The side to divide by. [default: the first]")
+        Text, option("--baseline", "NAME", "The side to divide by. [default: the first]")
     ] = None,
-    cost: Annotated[
-        str | None,
-        option(
-            "--cost",
-            "operations|flips|seconds",
-            "What to count. [default: operations, or seconds if units differ]",
-        ),
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        option("--where", "NAME=VALUE", "Keep only these cells or rows. Repeatable."),
-    ] = None,
-    column: Annotated[
-        str | None,
-        option("--column", "NAME", "A table's column of lengths. [default: flips, steps, ...]"),
-    ] = None,
-    cutoff: Annotated[
-        str | None, option("--cutoff", "N", "The length at which a table's runs were cut off.")
-    ] = None,
+    cost: Annotated[Text, option("--cost", "operations|flips|seconds", COST_HELP)] = None,
+    column: options.Column = None,
+    cutoff: options.Cutoff = None,
+    where: options.Where = None,
     out: Annotated[
-        list[str] | None,
-        option("--out", "FILE.csv|md|tex", "Write the tables to this file. Repeatable."),
+        Texts, option("--out", "FILE", "Write the tables as .csv, .md or .tex. Repeatable.")
     ] = None,
-    overwrite: common.Overwrite = False,
-    as_json: common.Json = False,
-    quiet: common.Quiet = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
-    """Compare searches by their expected cost, on one network or paired over many."""
-    options = common.given(**locals())
-    del options["sources"], options["as_json"], options["quiet"]
+    """Compare searches by their expected cost.
+
+    Give two or more results, or one study. Over many networks the comparison is paired.
+    """
+    given = common.given(**locals())
     from sgs_jit.report.compare import summarize
 
-    comparison = sgs_jit.compare(*sources, **options)
-    if as_json:
-        common.print_json(comparison.to_dict())
-    else:
-        print(summarize(comparison))
+    common.run(sgs_jit.compare, given, summarize, *given.pop("sources"))

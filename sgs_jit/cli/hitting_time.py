@@ -1,69 +1,46 @@
+from functools import partial
 from typing import Annotated
 
 import sgs_jit
-from sgs_jit.cli import common
-from sgs_jit.cli.common import option
+from sgs_jit.cli import common, options
+from sgs_jit.cli.options import Text, option
+
+WALK_HELP = (
+    "Use a random walk: the exact chain lumped with these weights, or counted from sampled runs "
+    "on a network of any size."
+)
+DEFAULT_RUNS = "10000 within 20 s for a counted walk; 100000 starts of FDP, BDP or MB otherwise"
 
 
 def hitting_time(
-    network: common.Network,
-    evidence: common.Evidence = None,
-    init: common.Init = None,
-    search: common.Search = None,
-    noise: common.Noise = None,
-    additive: common.Additive = None,
-    simple: common.Simple = None,
-    max_flips: common.MaxFlips = None,
-    max_tries: Annotated[
-        str | None, option("--max-tries", "T|inf", "Also give the chance of success in T tries.")
-    ] = None,
-    utility: common.Utility = None,
-    target: common.Target = None,
-    walk: Annotated[
-        str | None,
-        option(
-            "--walk",
-            "uniform|visits|counted",
-            "Use a random walk: the exact chain lumped with these weights, or counted from "
-            "sampled runs on a network of any size.",
-        ),
-    ] = None,
-    runs: Annotated[
-        str | None,
-        option(
-            "--runs",
-            "N",
-            "Runs of a counted walk [default: 10000 within 20 s], or draws of an initializer "
-            "that has no formula [default: 100000].",
-        ),
-    ] = None,
-    seed: common.Seed = None,
-    max_run_flips: Annotated[
-        str | None, option("--max-run-flips", "N|inf", "Flips of a counted run. [default: 1e6]")
-    ] = None,
-    time_limit: Annotated[
-        str | None, option("--time-limit", "SECONDS", "Stop counting a walk after this long.")
-    ] = None,
-    threads: common.Threads = None,
-    exact_memory: Annotated[
-        str | None,
-        option("--exact-memory", "MB", "Memory for a counted walk's optimum. [default: 400]"),
-    ] = None,
-    as_json: common.Json = False,
-    quiet: common.Quiet = False,
+    network: options.Network,
+    evidence: options.Evidence = None,
+    settings: options.Settings = None,
+    init: options.Init = None,
+    search: options.Search = None,
+    noise: options.Noise = None,
+    additive: options.Additive = None,
+    simple: options.Simple = None,
+    max_flips: options.MaxFlips = None,
+    max_tries: options.MaxTries = None,
+    max_run_flips: options.MaxRunFlips = None,
+    utility: options.Utility = None,
+    target: options.Target = None,
+    walk: Annotated[Text, option("--walk", "uniform|visits|counted", WALK_HELP)] = None,
+    runs: Annotated[Text, options.runs(DEFAULT_RUNS)] = None,
+    seed: options.Seed = None,
+    time_limit: Annotated[Text, options.time_limit("Stop counting a walk after this long.")] = None,
+    threads: options.Threads = None,
+    exact_memory: options.ExactMemory = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
-    """Compute the expected flips from the exact Markov chain or a random walk."""
-    options = common.given(**locals())
-    del options["as_json"], options["quiet"]
+    """Compute the expected flips from a Markov model.
+
+    That is the exact chain of a small network, or with --walk a random walk.
+    """
+    given = common.given(**locals())
     from sgs_jit.report.hitting_time import summarize
 
-    try:
-        result = sgs_jit.hitting_time(**options, progress=False if quiet else None)
-    except sgs_jit.Interrupted as interruption:
-        result = interruption.result
-    if as_json:
-        common.print_json(result.to_dict())
-    else:
-        print(summarize(result, default_cutoff=max_flips is None))
-    if result.stopped_by == "interrupt":
-        raise SystemExit(130)
+    unset = max_flips is None and settings is None
+    common.run(sgs_jit.hitting_time, given, partial(summarize, default_cutoff=unset))

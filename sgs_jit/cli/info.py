@@ -1,41 +1,16 @@
-from collections.abc import Iterator
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 import sgs_jit
-from sgs_jit.cli import common
-from sgs_jit.report import text
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, float):
-        return text.rounded(value)
-    return f"{value:,}" if isinstance(value, int) else "-" if value is None else str(value)
-
-
-def _labelled(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, value in facts.items():
-        if key == "gpus":
-            for gpu in value:
-                size, driver = f"{gpu['memory_bytes'] / 2**30:.0f} GiB", gpu["cuda_driver"]
-                yield "GPU", f"{gpu['name']}, {size}, CUDA {driver}, CuPy {gpu['cupy']}"
-        elif key != "gpu_problem":
-            yield key.replace("_", " ").capitalize(), _shown(value)
-        elif value:
-            yield "GPU", f"none: {value}"
+from sgs_jit.cli import common, options
+from sgs_jit.cli.options import Text, argument
+from sgs_jit.report.info import summarize
 
 
 def info(
-    network: Annotated[
-        str | None, typer.Argument(metavar="[NETWORK]", help=common.NETWORK_HELP)
-    ] = None,
-    evidence: common.Evidence = None,
-    as_json: common.Json = False,
+    network: Annotated[Text, argument("NETWORK", options.NETWORK_HELP)] = None,
+    evidence: options.Evidence = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Describe a network or, without one, this installation."""
-    facts = sgs_jit.info(network, evidence=evidence)
-    if as_json:
-        common.print_json(facts)
-    else:
-        print(text.rows(_labelled(facts), label_width=20))
+    common.run(sgs_jit.info, common.given(**locals()), summarize)

@@ -1,20 +1,21 @@
 """The `sgs-jit` program: its commands, and how errors become messages and exit codes."""
 
 import atexit
-import functools
 import gc
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from sgs_jit import __version__
+from sgs_jit.cli.common import BAD_INPUT, INTERRUPTED, NO_ANSWER, fail
 from sgs_jit.model.errors import ImpossibleEvidenceError, InputError
-from sgs_jit.report.text import printable
 
 # Each is a function of that name in the module of that name.
 COMMANDS = (
@@ -22,36 +23,49 @@ COMMANDS = (
     *("solve", "boa", "generate", "convert", "info"),
 )
 
+# Click's UsageError, by a way that works whether or not Typer has its own copy of Click.
+_UsageError: Any = typer.BadParameter.__base__
+
+
+@contextmanager
+def _one_message(context: Any) -> Iterator[None]:
+    try:
+        yield
+    except _UsageError as error:
+        cause = error.format_message()
+        cause = cause[0].lower() + cause[1:] + "." * (cause[-1] not in ".?")
+        command = " ".join(filter(None, ("sgs-jit", context.invoked_subcommand, "--help")))
+        fail(f"{cause} See {command}.", BAD_INPUT)
+    except InputError as error:
+        fail(str(error), BAD_INPUT)
+    except ImpossibleEvidenceError as error:
+        fail(str(error), NO_ANSWER)
+    except MemoryError:
+        remedy = "Use a smaller network, fewer threads or less --exact-memory."
+        fail(f"out of memory. {remedy}", BAD_INPUT)
+    except KeyboardInterrupt:
+        print("Interrupted before there was anything to report.", file=sys.stderr, flush=True)
+        os._exit(INTERRUPTED)  # a compiler thread may be at work, and would hold up the exit
+
+
+class _Program(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _one_message(ctx):
+            return super().parse_args(ctx, args or ["--help"])
+
+    def invoke(self, ctx: Any) -> Any:
+        with _one_message(ctx):
+            return super().invoke(ctx)
+
+
 app = typer.Typer(
+    cls=_Program,
+    epilog="Start with: sgs-jit sample example:asia --evidence xray=yes",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # importing rich would double the time of --help
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    print(f"error: {printable(message)}", file=sys.stderr)
-    raise SystemExit(code)
-
-
-def _guarded(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        try:
-            command(**options)
-        except InputError as error:
-            _fail(str(error), 2)
-        except ImpossibleEvidenceError as error:
-            _fail(str(error), 1)
-        except MemoryError:
-            _fail("out of memory. Use a smaller network, fewer threads or less --exact-memory.", 2)
-        except KeyboardInterrupt:
-            print("Interrupted before there was anything to report.", file=sys.stderr, flush=True)
-            os._exit(130)  # a compiler thread may be at work, and would hold up or crash the exit
-
-    return run
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,7 +85,7 @@ def _program(
 
 
 for _name in COMMANDS:
-    app.command()(_guarded(getattr(import_module(f"sgs_jit.cli.{_name}"), _name)))
+    app.command()(getattr(import_module(f"sgs_jit.cli.{_name}"), _name))
 
 
 def main() -> None:

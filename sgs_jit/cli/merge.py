@@ -1,21 +1,23 @@
 from typing import Annotated
 
-import typer
-
 import sgs_jit
-from sgs_jit.cli import common
-from sgs_jit.cli.common import option
-from sgs_jit.cli.sweep import Overwrite, Report, print_result
+from sgs_jit.cli import common, options
+from sgs_jit.cli.options import argument, option
 
 
 def merge(
-    folders: Annotated[
-        list[str], typer.Argument(metavar="DIR...", help="The folders that sweep --shard wrote.")
-    ],
+    folders: Annotated[list[str], argument("DIR", "The folders that sweep --shard wrote.")],
     out: Annotated[str, option("--out", "DIR", "The folder for the whole study.")],
-    report: Report = None,
-    overwrite: Overwrite = False,
-    as_json: common.Json = False,
+    report: options.Report = None,
+    overwrite: options.ReplaceReport = False,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
-    """Join the shards of a study, refusing duplicate or mismatched results."""
-    print_result(sgs_jit.merge(folders, out=out, report=report, overwrite=overwrite), as_json)
+    """Join the shards of a study.
+
+    Duplicate or mismatched results are refused.
+    """
+    given = common.given(**locals())
+    from sgs_jit.report.sweep import summarize
+
+    common.run(sgs_jit.merge, given, summarize)

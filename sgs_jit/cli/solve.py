@@ -1,56 +1,43 @@
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import sgs_jit
-from sgs_jit.cli import common
-from sgs_jit.cli.common import option
-from sgs_jit.report.text import printable
+from sgs_jit.cli import common, options
+from sgs_jit.cli.options import Text, option
+
+CASES_HELP = "A CSV or .xlsx file with a row per case and a column per node."
 
 
 def solve(
-    network: common.Network,
-    evidence: common.Evidence = None,
-    cases: Annotated[
-        str | None,
-        option("--cases", "FILE", "A CSV or .xlsx file with a row per case and a column per node."),
-    ] = None,
-    top: Annotated[str | None, option("--top", "K", "List the K best explanations.")] = None,
-    time_limit: Annotated[
-        str | None, option("--time-limit", "SECONDS", "For each case. [default: 10]")
-    ] = None,
-    seed: common.Seed = None,
-    threads: common.Threads = None,
-    exact_memory: Annotated[
-        str | None, option("--exact-memory", "MB", "Memory for bounds and proofs. [default: 800]")
-    ] = None,
+    network: options.Network,
+    evidence: options.Evidence = None,
+    cases: Annotated[Text, option("--cases", "FILE", CASES_HELP)] = None,
+    top: Annotated[Text, option("--top", "K", "List the K best explanations.")] = None,
+    seed: options.Seed = None,
+    time_limit: Annotated[Text, options.time_limit("For each case. [default: 10]")] = None,
+    threads: options.Threads = None,
+    exact_memory: Annotated[Text, options.exact_memory(800)] = None,
     out: Annotated[
-        str | None, option("--out", "FILE", "Write .csv, .json, or .MPE (a UAI result file).")
+        Text, option("--out", "FILE", "Write .csv, .json, or .MPE (a UAI result file).")
     ] = None,
-    overwrite: common.Overwrite = False,
-    as_json: common.Json = False,
-    quiet: common.Quiet = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
-    """Find the most probable explanation of one case or many, with a proof or a bound."""
-    options = common.given(**locals())
-    del options["as_json"], options["quiet"]
+    """Find the most probable explanation of one case or many.
+
+    Every answer comes with a proof or an upper bound.
+    """
+    given = common.given(**locals())
     from sgs_jit.formats.answers import csv_lines
     from sgs_jit.report.solve import summarize, table
 
-    code = 0
-    try:
-        result = sgs_jit.solve(**options, progress=False if quiet else None)
-    except sgs_jit.Interrupted as interruption:
-        result, code = interruption.result, 130
-    if as_json:
-        common.print_json(result.to_dict())
-    elif cases is not None and out is None:
-        sys.stdout.writelines(csv_lines(table(result.cases, result._nodes)))
+    def as_csv(result: Any) -> str:
         if not quiet:
             print(summarize(result), file=sys.stderr)
-    else:
-        print(summarize(result))
+        return "".join(csv_lines(table(result.cases, result._nodes))).removesuffix("\n")
+
+    tabular = cases is not None and out is None
+    result = common.run(sgs_jit.solve, given, as_csv if tabular else summarize)
     if cases is None and result.message:
-        print(printable(result.message), file=sys.stderr)
-        code = code or 1
-    if code:
-        raise SystemExit(code)
+        common.fail(result.message[0].lower() + result.message[1:], common.NO_ANSWER)

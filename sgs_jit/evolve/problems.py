@@ -1,10 +1,8 @@
-"""What BOA maximises: a network, a trap, the paper's random networks, or a user's function."""
+"""What BOA maximises: a network, a trap, or the paper's random networks."""
 
 import math
-import numbers
 import os
 import re
-import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -55,11 +53,11 @@ class Objective:
         return {name: labels[state] for name, labels, state in named}
 
 
-def _names(count: int) -> list[str]:
+def variable_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
 
 
-def _fitness(
+def new_fitness(
     kind: int,
     goal: int,
     tables: Iterable[tuple[int, Sequence[int], Sequence[int]]] = (),
@@ -116,7 +114,7 @@ def of_network(problem: Problem, target: float, target_source: str) -> Objective
         source=network.source,
         names=[network.names[node] for node in problem.free],
         states=problem.states,
-        fitness=_fitness(layout.TABLES, goal, tables, entries),
+        fitness=new_fitness(layout.TABLES, goal, tables, entries),
         value=lambda states, _: network.utility(problem.explanation(states)),
         target=target,
         target_source=target_source,
@@ -137,9 +135,9 @@ def trap(order: int, bits: int, target: float | None) -> Objective:
     goal = bits if target is None else math.ceil(min(max(target, 0), bits + 1))
     return Objective(
         source=f"trap{order}:n={bits}",
-        names=_names(bits),
+        names=variable_names(bits),
         states=[2] * bits,
-        fitness=_fitness(layout.TABLES, goal, blocks, [scores]),
+        fitness=new_fitness(layout.TABLES, goal, blocks, [scores]),
         value=lambda _, fitness: float(fitness),
         target=float(bits) if target is None else target,
         target_source="construction" if target is None else "given",
@@ -158,9 +156,9 @@ def random_networks(nodes: int, edges: int, seed: int) -> Objective:
         raise InputError(f"seed is {seed}. Give one below 2**64.")
     return Objective(
         source=f"paper:n={nodes},edges={edges},seed={seed}",
-        names=_names(nodes),
+        names=variable_names(nodes),
         states=[2] * nodes,
-        fitness=_fitness(layout.RANDOM_NETWORK, 0, edges=edges, seed=seed),
+        fitness=new_fitness(layout.RANDOM_NETWORK, 0, edges=edges, seed=seed),
         value=lambda _, fitness: math.log(np.int64(fitness).view(np.float64)),
         target=None,
         target_source="enumeration",
@@ -199,88 +197,3 @@ def of_spec(spec: object, target: float | None, seed: int) -> Objective | None:
         nodes = given.get("n", 10)
         edges = given.get("edges", min(2 * nodes, math.comb(nodes, 2)))
         return random_networks(nodes, edges, given.get("seed", seed))
-
-
-def _ordered(bits: Array) -> Array:
-    """Between the bits of floats and integers in the same order. It is its own inverse."""
-    return bits ^ (bits >> 63 & UNREACHABLE)
-
-
-def _keys(values: Array) -> Array:
-    return _ordered((np.asarray(values, np.float64) + 0.0).view(np.int64))  # -0.0 becomes 0.0
-
-
-class _Caller:
-    """Calls a user's function, and turns whatever goes wrong into an InputError."""
-
-    def __init__(self, function: Callable[[Any], Any], name: str, vectorized: bool) -> None:
-        self._function, self._name, self._vectorized = function, name, vectorized
-
-    def _fail(self, what: str, states: Array, remedy: str = "") -> InputError:
-        shown = np.array2string(states, 10**6, separator=", ", threshold=100)
-        where = f"the string {shown}" if states.ndim == 1 else f"{len(states)} strings"
-        return InputError(f"the fitness function {self._name} {what} for {where}.{remedy}")
-
-    def _call(self, states: Array) -> Any:
-        try:
-            return self._function(states.copy())
-        except Exception as error:
-            raise self._fail(f"raised {type(error).__name__} ({error})", states) from error
-
-    def _one(self, states: Array) -> float:
-        value = self._call(states)
-        if type(value) is float:
-            return value
-        try:
-            real = isinstance(value, numbers.Real) or not np.iscomplexobj(value)
-            if real and not isinstance(value, str | bytes) and np.ndim(value) == 0:
-                return float(value)
-        except (TypeError, ValueError, OverflowError):
-            pass
-        raise self._fail(f"returned {reprlib.repr(value)}", states, " Return one real number.")
-
-    def _many(self, states: Array) -> Array:
-        returned = self._call(states)
-        try:
-            values = np.asarray(returned)
-            if values.shape == (len(states),) and values.dtype.kind in "biuf":
-                return values
-        except ValueError:
-            pass
-        remedy = " With vectorized=True, return one real number for each row."
-        raise self._fail(f"returned {reprlib.repr(returned)}", states, remedy)
-
-    def __call__(self, states: Array, stop: Array) -> Array:
-        values = np.zeros(len(states))
-        if self._vectorized:
-            values[:] = self._many(states)
-        else:
-            for index, row in enumerate(states):
-                if stop[0]:
-                    break
-                values[index] = value = self._one(row)
-                if math.isnan(value):
-                    break
-        if len(bad := np.flatnonzero(np.isnan(values))):
-            remedy = " NaN cannot be ranked: return -inf for a string that is not allowed."
-            raise self._fail("returned NaN", states[bad[0]], remedy)
-        return _keys(values)
-
-
-def of_function(
-    function: Callable[[Any], Any], states: list[int], target: float | None, *, vectorized: bool
-) -> Objective:
-    name = getattr(function, "__name__", type(function).__name__)
-    goal = UNREACHABLE
-    if target is not None:  # to within rounding, whatever the function's scale
-        goal = int(_keys([target * (1 - math.copysign(1e-12, target))])[0])
-    return Objective(
-        source=f"function:{name}",
-        names=_names(len(states)),
-        states=states,
-        fitness=_fitness(layout.FUNCTION, goal),
-        value=lambda _, fitness: float(_ordered(np.int64(fitness)).view(np.float64)),
-        target=target,
-        target_source=None if target is None else "given",
-        function=_Caller(function, name, vectorized),
-    )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sgs_jit.model.errors import InputError
+from sgs_jit.formats.files import writing
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
@@ -40,11 +40,5 @@ class UaiResultFile:
         self._separator = "-BEGIN-\n"
 
     def _write(self, mode: str, text: str) -> None:
-        try:
-            with self._path.open(mode, encoding="ascii", newline="\n") as file:
-                file.write(text)
-        except OSError as error:
-            raise InputError(
-                f"{self._path}: the file cannot be written ({error.strerror}). "
-                "Check that its folder exists, is writable and has room."
-            ) from None
+        with writing(self._path), self._path.open(mode, encoding="ascii", newline="\n") as file:
+            file.write(text)

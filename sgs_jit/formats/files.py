@@ -6,7 +6,7 @@ import lzma
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedIOBase, BufferedWriter
 from pathlib import Path
@@ -128,6 +128,45 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         )
 
 
+def output_file(
+    name: object,
+    suffixes: Sequence[str],
+    *,
+    overwrite: bool,
+    option: str = "--out",
+    packed: bool = False,
+) -> Path:
+    """Checked before the work, so that a bad name costs nothing. `packed` allows compression."""
+    text = os.fspath(name) if isinstance(name, str | os.PathLike) else ""
+    path = Path(os.path.expanduser(text))
+    suffix = extension(path) if packed else path.suffix.lower()
+    if suffix not in map(str.lower, suffixes) or "\0" in text:
+        *others, last = suffixes
+        endings = f"{', '.join(others)} or {last}" if others else last
+        raise InputError(
+            f"{option} needs a name that ends in {endings}, not {text or name!r}."
+            + f" Add {' or '.join(COMPRESSIONS)} to compress." * packed
+        )
+    check_writable(path, overwrite=overwrite)
+    home = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not os.path.isdir(home) or not os.access(home, os.W_OK):
+        raise InputError(f"{path}: {home} is not a writable folder. Choose another place.")
+    return path
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the file's folder, and turns any failure to write into an `InputError`."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path}: the file cannot be written ({error.strerror}). "
+            "Check that the place is writable and has room."
+        ) from None
+
+
 def write_texts(texts: Mapping[Path, Iterable[str]], *, overwrite: bool) -> None:
     """Write each text under a temporary name, and move them into place once all are whole."""
     for path in texts:
@@ -136,17 +175,13 @@ def write_texts(texts: Mapping[Path, Iterable[str]], *, overwrite: bool) -> None
     try:
         for path, text in texts.items():
             draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-            with blaming(path), draft.open("xb") as file:
+            with writing(path), blaming(path), draft.open("xb") as file:
                 drafts[path] = draft
                 _write_bounded(file, path.suffix.lower(), text)
         for path, draft in drafts.items():
             check_writable(path, overwrite=overwrite)  # again, since writing takes a while
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{path}: the file cannot be written ({error.strerror}). "
-            "Check that its folder exists, is writable and has room."
-        ) from None
+            with writing(path):
+                draft.replace(path)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

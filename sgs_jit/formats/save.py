@@ -4,27 +4,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sgs_jit.formats import evidence
-from sgs_jit.formats.files import COMPRESSIONS, blaming, check_writable, extension, write_texts
+from sgs_jit.formats.files import COMPRESSIONS, extension, output_file, write_texts
 from sgs_jit.formats.load import FORMATS
-from sgs_jit.model.errors import InputError
 from sgs_jit.model.network import Network
 
 _WRITTEN = [suffix for suffix, module in FORMATS.items() if hasattr(module, "write")]
 
 
-def check_destination(path: Path, *, overwrite: bool) -> None:
-    with blaming(path):
-        if extension(path) not in _WRITTEN:
-            raise InputError(
-                f"the name does not say which format to write, of those offered. End it in one of "
-                f"{', '.join(_WRITTEN)}, with {' or '.join(COMPRESSIONS)} after that to compress."
-            )
-    check_writable(path, overwrite=overwrite)
+def network_file(name: object, *, overwrite: bool) -> Path:
+    return output_file(name, _WRITTEN, overwrite=overwrite, packed=True)
 
 
 def save_network(network: Network, path: Path, *, overwrite: bool = False) -> list[Path]:
     """Write the format that the extension names. Returns the paths written, the network's first."""
-    check_destination(path, overwrite=overwrite)
+    path = network_file(path, overwrite=overwrite)
     kind = extension(path)
     texts: dict[Path, Iterable[str]] = {path: FORMATS[kind].write(network)}
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path

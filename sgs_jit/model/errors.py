@@ -1,15 +1,32 @@
 """The errors that users can cause. Each message names the cause and, where one exists, the cure."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 
 class InputError(ValueError):
-    """A file, name or option cannot be used. The command line exits with 2."""
+    """A file, name or option cannot be used. The command line exits with 2.
+
+    `result` is None, unless a search had finished and only storing it failed.
+    """
+
+    result: Any = None
 
 
 class ImpossibleEvidenceError(ValueError):
     """The evidence is proved to have probability zero. The command line exits with 1."""
+
+
+@contextmanager
+def keeping(result: Any) -> Iterator[None]:
+    """Attaches finished work to an error in storing it, so that the work is not lost."""
+    try:
+        yield
+    except InputError as error:
+        error.result = result
+        raise
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

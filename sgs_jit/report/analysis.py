@@ -1,7 +1,6 @@
 """An analysis in words and tables, for the terminal and for the page alike."""
 
 import math
-import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ from sgs_jit.analysis.fits import Fit
 from sgs_jit.analysis.resampling import Estimate
 from sgs_jit.analysis.restarts import RestartCurve
 from sgs_jit.analysis.summary import Analysis
-from sgs_jit.report import text
+from sgs_jit.report import tables, text
 
 LAW_NAMES = {
     "geometric": "Geometric",
@@ -248,10 +247,6 @@ def notes(analysis: Analysis) -> Iterator[str]:
         yield "The target is not proved to be the optimum."
 
 
-def _paragraph(sentence: str) -> str:
-    return textwrap.fill(text.printable(sentence), text.WIDTH, break_on_hyphens=False)
-
-
 def _joined(cells: list[str]) -> str:
     """Cells that wrap only between each other. `_rows` turns the marks back into spaces."""
     return "   ".join(cell.replace(" ", "~") for cell in cells)
@@ -263,7 +258,7 @@ def _rows(pairs: list[tuple[str, list[str]]]) -> str:
 
 def summarize(analysis: Analysis) -> str:
     parts = [
-        "\n".join(map(_paragraph, [headline(analysis), *advice(analysis)])),
+        "\n".join(map(text.paragraph, [headline(analysis), *advice(analysis)])),
         text.rows(
             (text.printable(label), value)
             for label, value in (*provenance(analysis), *lengths(analysis))
@@ -274,17 +269,12 @@ def summarize(analysis: Analysis) -> str:
         gains = [f"{k}: {interval(gain, 3)}" for k, gain in analysis.speedups.items()]
         parts[-1] += "\n" + _rows([("Quantiles", quantiles), ("Chains: speed-up", gains)])
     if fits := analysis.fits.values():
-        table = [FIT_HEADER, *map(fit_cells, fits)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        parts.append(
-            "\n".join(
-                "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-                for row in table
-            )
-        )
+        align = "l".ljust(len(FIT_HEADER), "r")
+        table = tables.Table("", FIT_HEADER, list(map(fit_cells, fits)), align)
+        parts.append("\n".join(tables.plain(table)))
         parts.append(_rows([(LAW_NAMES[fit.law], parameter_cells(fit)) for fit in fits]))
     closing = [*fit_notes(analysis), *notes(analysis)]
     if analysis.successes:
         closing.append("Brackets hold 95% intervals; +/- is one standard error.")
-    parts.append("\n".join(map(_paragraph, closing)))
+    parts.append("\n".join(map(text.paragraph, closing)))
     return "\n\n".join(filter(None, parts))

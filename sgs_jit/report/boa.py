@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -10,7 +9,7 @@ from typing import Any
 
 from sgs_jit.evolve.diagnostics import SAMPLES
 from sgs_jit.evolve.result import MOST_COUNTED, BoaResult
-from sgs_jit.report import text
+from sgs_jit.report import tables, text
 from sgs_jit.report.sample import SOURCES
 
 _SOURCES = SOURCES | {"construction": "the optimum: every bit is 1"}
@@ -81,9 +80,9 @@ def _table(title: str, generations: Sequence[Mapping[str, Any]], own: dict[str, 
         "Entropy": [_measured(generation, "entropy") for generation in generations],
         "KL to next": [_measured(generation, "kl") for generation in generations],
     }
-    cells = [[head, *column] for head, column in columns.items()]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
-    return "\n".join([title, *("   ".join(row).rstrip() for row in zip(*padded, strict=True))])
+    rows = list(zip(*columns.values(), strict=True))
+    table = tables.Table(title, list(columns), rows, "r" * len(columns))
+    return "\n".join([title, *tables.plain(table)])
 
 
 def _structures(result: BoaResult, trace: Sequence[Mapping[str, Any]]) -> str:
@@ -119,7 +118,7 @@ def _generations(result: BoaResult) -> Iterator[str]:
 
 def _notes(result: BoaResult) -> Iterator[str]:
     if result.stopped_by:
-        cause = "Interrupted" if result.stopped_by == "interrupt" else "Stopped at the time limit"
+        cause = text.stopped(result.stopped_by)
         kept = f"These are the first {result.runs:,} runs, any unfinished censored."
         yield f"{cause}. {kept}" if result.runs else f"{cause} before any run began."
     if result.target_beaten:
@@ -143,5 +142,5 @@ def summarize(result: BoaResult) -> str:
     if result.assignment is not None and result.best_fitness is not None:
         found = f"{_fitness(result, result.best_fitness)}, first found in run {result.best_run:,}"
         parts.append(text.rows([("Best string", found), ("", text.assignment(result.assignment))]))
-    parts += [textwrap.fill(note, text.WIDTH, break_on_hyphens=False) for note in _notes(result)]
+    parts += map(text.paragraph, _notes(result))
     return "\n\n".join(parts)

@@ -1,7 +1,6 @@
 """The summary of a hitting time."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 
 from sgs_jit.analysis.markov.result import HittingTime
@@ -65,7 +64,7 @@ def _means(result: HittingTime) -> Iterator[tuple[str, str]]:
 
 def _notes(result: HittingTime, default_cutoff: bool) -> Iterator[str]:
     if result.reason:
-        yield text.printable(result.reason)
+        yield result.reason
     if result.sampled_starts:
         yield (
             f"The starts of {' and '.join(result.sampled_starts)} are estimated by sampling "
@@ -73,7 +72,7 @@ def _notes(result: HittingTime, default_cutoff: bool) -> Iterator[str]:
             "estimate, and a rarer start may have been missed."
         )
     if result.stopped_by:
-        cause = "Interrupted" if result.stopped_by == "interrupt" else "Stopped at the time limit"
+        cause = text.stopped(result.stopped_by)
         yield f"{cause}. Unfinished runs are counted as far as they got."
     if result.model in ("visits", "counted") and not result.reason:
         yield "This walk reproduces its source's mean by construction, which does not validate it."
@@ -83,6 +82,5 @@ def _notes(result: HittingTime, default_cutoff: bool) -> Iterator[str]:
 
 def summarize(result: HittingTime, *, default_cutoff: bool = False) -> str:
     parts = [text.rows(lines, 21) for lines in (_setting(result), _means(result))]
-    for note in _notes(result, default_cutoff):
-        parts.append(textwrap.fill(note, text.WIDTH, break_on_hyphens=False))
+    parts += map(text.paragraph, _notes(result, default_cutoff))
     return "\n\n".join(parts)

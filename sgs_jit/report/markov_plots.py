@@ -8,6 +8,7 @@ import numpy as np
 from sgs_jit.analysis.markov.response import ResponseCurve
 from sgs_jit.analysis.markov.result import HittingTime
 from sgs_jit.analysis.markov.walk import RandomWalk
+from sgs_jit.report.axes import blank, given_or_new
 from sgs_jit.results.estimates import estimate_distribution
 from sgs_jit.results.sample import SampleResult
 from sgs_kernels.cpu.walk.moves import DOWN, OPTIMUM, UP
@@ -19,19 +20,6 @@ Z = 1.96
 LONGEST_DRAWN = 100_000
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
-def _state(ax: "Axes", message: str) -> "Axes":
-    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center")
-    return ax
-
-
 def _finite(values: Any) -> Any:
     return np.ma.masked_invalid(values)
 
@@ -40,10 +28,10 @@ def plot_response(
     curve: ResponseCurve, ax: "Axes | None" = None, *, label: str | None = None
 ) -> "Axes":
     """The curve with its 95% band, its measured points, and its minimiser with an interval."""
-    ax = _axes(ax)
+    ax = given_or_new(ax)
     ax.set(xlabel=ax.get_xlabel() or "Probability", ylabel=ax.get_ylabel() or "Expected flips")
     if curve.best is None or curve.best_interval is None:
-        return _state(ax, "Infinite at every probability")
+        return blank(ax, "Infinite at every probability")
     p = np.linspace(*curve.domain, 201)
     values = _finite(curve(p))
     name = curve.kind if label is None else label.replace("$", r"\$")  # text, never mathematics
@@ -67,7 +55,7 @@ def plot_flip_distribution(
     last: int | None = None,
 ) -> "Axes":
     """The model's P(F <= f) for a run, beside a sample's with a 95% band for the whole curve."""
-    ax = _axes(ax)
+    ax = given_or_new(ax)
     ax.set(xlabel="Flips", ylabel="Share of runs that have succeeded", ylim=(0, 1.02))
     if last is None:
         last = math.ceil(
@@ -92,10 +80,10 @@ def plot_flip_distribution(
 
 def plot_walk(walk: RandomWalk, ax: "Axes | None" = None) -> "Axes":
     """Each operator's drift, P(closer) - P(farther), with a 95% band where it was counted."""
-    ax = _axes(ax)
+    ax = given_or_new(ax)
     ax.set(xlabel="Nodes that agree with the optimum", ylabel="Drift towards the optimum")
     if not walk.visits.any():
-        return _state(ax, "No step was made")
+        return blank(ax, "No step was made")
 
     def drift(moves: Any) -> Any:
         return moves[..., UP] + moves[..., OPTIMUM] - moves[..., DOWN]

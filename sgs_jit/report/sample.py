@@ -1,7 +1,6 @@
 """The summary of a sample."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -94,7 +93,7 @@ def _histogram(result: SampleResult) -> str:
 
 def _notes(result: SampleResult) -> Iterator[str]:
     if result.stopped_by:
-        cause = "Interrupted" if result.stopped_by == "interrupt" else "Stopped at the time limit"
+        cause = text.stopped(result.stopped_by)
         yield (
             f"{cause}. The sample is the first {result.runs:,} runs, any unfinished censored."
             if result.runs
@@ -126,5 +125,5 @@ def summarize(result: SampleResult) -> str:
         parts.append(
             text.rows([("Best explanation", found), ("", text.assignment(result.assignment))])
         )
-    parts += [textwrap.fill(note, text.WIDTH, break_on_hyphens=False) for note in _notes(result)]
+    parts += map(text.paragraph, _notes(result))
     return "\n\n".join(parts)

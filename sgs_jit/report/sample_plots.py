@@ -8,6 +8,7 @@ from sgs_jit.analysis.restarts import RestartCurve
 from sgs_jit.analysis.summary import Analysis
 from sgs_jit.model.errors import InputError
 from sgs_jit.report.analysis import cost_unit, cutoff_name, law_name
+from sgs_jit.report.axes import blank, given_or_new
 from sgs_jit.report.text import printable
 
 if TYPE_CHECKING:
@@ -27,18 +28,10 @@ LAW_COLORS = {
 
 def _axes(ax: "Axes | None", across: str, up: str) -> "Axes":
     """Labels may hold a user's words, in which `$` must not start a formula."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = given_or_new(ax)
     ax.set_xlabel(printable(across), parse_math=False)
     ax.set_ylabel(printable(up), parse_math=False)
     ax.grid(alpha=0.25)
-    return ax
-
-
-def _nothing(ax: "Axes", reason: str = "No run succeeded") -> "Axes":
-    ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
     return ax
 
 
@@ -90,7 +83,7 @@ def plot_distribution(analysis: Analysis, ax: "Axes | None" = None, **style: Any
     ax = _axes(ax, f"{analysis.unit} of a run", "share of runs that have succeeded")
     band = analysis.distribution
     if band is None:
-        return _nothing(ax, "There are no runs")
+        return blank(ax, "There are no runs")
     at = _thinned(band.lengths)
     style.setdefault("marker", "." if len(band.lengths) < 3 else None)
     _banded(ax, band.lengths[at], band.share[at], band.low[at], band.high[at], True, **style)
@@ -139,7 +132,7 @@ def plot_restarts(
     unit = "time" if seconds else cost_unit(analysis)
     ax = _axes(ax, f"{cutoff_name(analysis)} ({analysis.unit})", f"expected {unit} of a run")
     if curve is None:
-        return _nothing(ax)
+        return blank(ax, "No run succeeded")
     _draw_restarts(ax, curve, **{"label": "sample"} | ({"color": "k"} if fits else {}) | style)
     least, most = curve.best.value, min(curve.costs.max(), 30 * curve.best.value)
     for fit in analysis.fits.values() if fits else ():
@@ -165,7 +158,7 @@ def plot_fits(analysis: Analysis, ax: "Axes | None" = None) -> "Axes":
     ax = _axes(ax, f"{analysis.unit} of a try", "share of tries not yet successful")
     band = analysis.try_distribution
     if band is None or not analysis.successes:
-        return _nothing(ax)
+        return blank(ax, "No run succeeded")
     at, left = _thinned(band.lengths), 1 - band.share
     floor = 0.7 * left[left > 1e-13].min(initial=1)
     curves = (np.maximum(1 - own[at], floor / 10) for own in (band.share, band.high, band.low))
@@ -197,7 +190,7 @@ def plot_speedups(analysis: Analysis, ax: "Axes | None" = None, **style: Any) ->
     """The speed-up of k parallel chains with 95% intervals. `style` is the line's."""
     ax = _axes(ax, "parallel chains", "speed-up")
     if not analysis.speedups:
-        return _nothing(ax, "Too few runs succeeded")
+        return blank(ax, "Too few runs succeeded")
     chains = [1, *analysis.speedups]
     value, low, high = np.transpose([(1, 1, 1), *analysis.speedups.values()])
     _banded(ax, chains, value, low, high, False, **{"marker": "o", "label": "predicted"} | style)

@@ -12,6 +12,14 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def paragraph(sentences: str) -> str:
+    return textwrap.fill(printable(sentences), WIDTH, break_on_hyphens=False)
+
+
+def stopped(cause: str) -> str:
+    return "Interrupted" if cause == "interrupt" else "Stopped at the time limit"
+
+
 def rows(pairs: Iterable[tuple[str, str]], label_width: int = 18) -> str:
     """Labels in one column and wrapped values in another."""
     return "\n".join(

@@ -101,7 +101,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern"), [("a.txt", "which format"), ("absent/a.bif", "folder exists")]
+    ("name", "pattern"), [("a.txt", "ends in .bif"), ("x" * 300 + ".bif", "cannot be written")]
 )
 def test_unusable_destinations(tmp_path, name, pattern):
     with pytest.raises(InputError, match=pattern):

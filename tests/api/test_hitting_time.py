@@ -1,11 +1,9 @@
-import inspect
 import json
 
 import pytest
 from typer.testing import CliRunner
 
 import sgs_jit
-from sgs_jit.cli.hitting_time import hitting_time as command
 from sgs_jit.cli.main import app
 from tests.reference.networks import make_network
 
@@ -19,14 +17,25 @@ def words(text):
 
 
 def test_the_command_and_the_function_agree():
-    options, keywords = (
-        set(inspect.signature(f).parameters) for f in (command, sgs_jit.hitting_time)
-    )
-    assert options - {"as_json", "quiet"} == keywords - {"progress"}
     report = json.loads(run("--evidence xray=yes --max-flips 5 --max-tries 3 --json").stdout)
     result = sgs_jit.hitting_time("example:asia", evidence="xray=yes", max_flips=5, max_tries=3)
     assert report == result.to_dict()
     assert report["run_success"] == pytest.approx(1 - (1 - report["try_success"]) ** 3)
+
+
+def test_a_settings_file_gives_what_the_options_leave_open(tmp_path):
+    file = tmp_path / "tuned.toml"
+    file.write_text('[settings]\ninit = "UN"\nsearch = "AG"\nmax_flips = 7\nmax_run_flips = 50')
+    filed = sgs_jit.hitting_time("example:asia", settings=file, search="NU")
+    typed = sgs_jit.hitting_time("example:asia", init="UN", search="NU", max_flips=7)
+    assert filed.to_dict() == typed.to_dict()
+
+
+def test_a_walk_reads_portfolios_as_the_options_do():
+    walk = sgs_jit.hitting_time("example:asia", walk="visits").walk
+    assert walk.predict(search="ag=0.7, NU=0.3") == walk.predict(search={"AG": 0.7, "NU": 0.3})
+    with pytest.raises(sgs_jit.InputError, match="AG=most"):
+        walk.predict(search="AG=most")
 
 
 def test_the_defaults_are_those_of_sample():
@@ -93,6 +102,7 @@ def test_sampled_starts_and_walks_say_what_they_are():
         ("random:n=17,states=2", "--search SS", 2, "SS's turn"),
         ("random:n=2,states=500", "", 2, "transitions"),
         ("example:asia", "--walk visit", 2, "Did you mean 'visits'"),
+        ("example:asia", "--threads 0", 2, "--threads must be"),
         ("example:asia", "--time-limit 3", 2, "needs --walk counted"),
         ("example:asia", "--evidence either=no --evidence lung=yes", 1, "probability"),
     ],

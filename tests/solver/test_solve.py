@@ -126,8 +126,9 @@ def test_a_long_chain_and_a_hub():
     [
         ({"top": 0}, "--top"),
         ({"time_limit": -1}, "--time-limit"),
-        ({"out": "answer.txt"}, "which format"),
-        ({"out": "missing/answer.csv"}, "folder is missing"),
+        ({"out": "answer.txt"}, "ends in .csv, .json or .MPE"),
+        ({"out": f"{__file__}/answer.csv"}, "not a writable folder"),
+        ({"out": "answer.MPE.gz"}, "not compressed"),
         ({"out": "answer.MPE", "cases": [{}]}, "holds one case"),
         ({"cases": 3}, "list of mappings"),
         ({"cases": [{"smok": "yes"}]}, "did you mean 'smoke'"),

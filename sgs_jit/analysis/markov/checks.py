@@ -4,6 +4,7 @@ import math
 import numbers
 import operator
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from sgs_jit.model.errors import InputError
@@ -22,8 +23,11 @@ def whole(name: str, value: Any, least: int, most: int = 2**48) -> int:
 
 
 def shares(name: str, value: Any, known: Collection[str]) -> dict[str, float]:
-    """A portfolio, from one heuristic's name or a mapping, with its zeros left out."""
-    value = {value: 1.0} if isinstance(value, str) else value
+    """A portfolio, from `FS`, `AG=0.9,AN=0.1` or a mapping, with its zeros left out."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            pairs = [part.partition("=") for part in value.split(",")]
+            value = {key.strip().upper(): float(p) if sign else 1.0 for key, sign, p in pairs}
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must map heuristics to probabilities, not be {value!r}.")
     used = {key: p for key, share in value.items() if (p := probability(f"{name}[{key!r}]", share))}
