@@ -158,7 +158,7 @@ def boa(
 
     `network` is a network, a trap such as `trap5:n=30`, `paper` for a random network in each run,
     or a function to maximise, which takes an array with a state for each of `variables`. The other
-    options are those of `sgs-jit boa`, described in docs/boa.md. None asks for the default.
+    options are those of `sgs-jit boa`, described in docs/boa.md.
 
     >>> boa(lambda bits: bits.sum(), variables=12, population=200, progress=False).best_fitness
     12.0

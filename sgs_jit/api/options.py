@@ -91,7 +91,7 @@ def portfolio(option: str, value: PortfolioOption, known: Sequence[str]) -> Port
 
 
 def seed(value: Any) -> int:
-    return count("--seed", value, 0, 2**64 - 1)
+    return 0 if value is None else count("--seed", value, 0, 2**64 - 1)
 
 
 def target(value: Any) -> float | None:

@@ -53,8 +53,8 @@ def sample(
 ) -> SampleResult:
     """Runs Stochastic Greedy Search many times and counts the flips that each run needs.
 
-    The options are those of `sgs-jit sample`, described in docs/sample.md. None asks for the
-    default, and `math.inf` lifts a budget. `scheduler` may also be a Dask client or any Executor.
+    The options are those of `sgs-jit sample`, described in docs/sample.md. `math.inf` lifts a
+    budget, and `scheduler` may also be a Dask client or any Executor.
 
     >>> result = sample("example:asia", evidence={"xray": "yes"}, runs=1000, progress=False)
     >>> result.successes, result.assignment["lung"]

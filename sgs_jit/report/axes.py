@@ -1,9 +1,17 @@
-"""The Matplotlib axes that a plot draws on."""
+"""How every plot starts: its subject is checked, and it gets Matplotlib axes."""
 
 from typing import TYPE_CHECKING
 
+from sgs_jit.model.errors import InputError
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def expect(value: object, kind: type, source: str) -> None:
+    """Each plot takes one kind of result, and a sample is easily passed for its analysis."""
+    if not isinstance(value, kind):
+        raise InputError(f"this plot takes {source}, not a {type(value).__name__}.")
 
 
 def given_or_new(ax: "Axes | None") -> "Axes":

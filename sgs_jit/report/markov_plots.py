@@ -8,7 +8,7 @@ import numpy as np
 from sgs_jit.analysis.markov.response import ResponseCurve
 from sgs_jit.analysis.markov.result import HittingTime
 from sgs_jit.analysis.markov.walk import RandomWalk
-from sgs_jit.report.axes import blank, given_or_new
+from sgs_jit.report.axes import blank, expect, given_or_new
 from sgs_jit.results.estimates import estimate_distribution
 from sgs_jit.results.sample import SampleResult
 from sgs_kernels.cpu.walk.moves import DOWN, OPTIMUM, UP
@@ -28,6 +28,7 @@ def plot_response(
     curve: ResponseCurve, ax: "Axes | None" = None, *, label: str | None = None
 ) -> "Axes":
     """The curve with its 95% band, its measured points, and its minimiser with an interval."""
+    expect(curve, ResponseCurve, "a curve such as fit_response gives")
     ax = given_or_new(ax)
     ax.set(xlabel=ax.get_xlabel() or "Probability", ylabel=ax.get_ylabel() or "Expected flips")
     if curve.best is None or curve.best_interval is None:
@@ -55,6 +56,7 @@ def plot_flip_distribution(
     last: int | None = None,
 ) -> "Axes":
     """The model's P(F <= f) for a run, beside a sample's with a 95% band for the whole curve."""
+    expect(result, HittingTime, "the result of sgs_jit.hitting_time")
     ax = given_or_new(ax)
     ax.set(xlabel="Flips", ylabel="Share of runs that have succeeded", ylim=(0, 1.02))
     if last is None:
@@ -80,6 +82,7 @@ def plot_flip_distribution(
 
 def plot_walk(walk: RandomWalk, ax: "Axes | None" = None) -> "Axes":
     """Each operator's drift, P(closer) - P(farther), with a 95% band where it was counted."""
+    expect(walk, RandomWalk, "the `walk` of a result of sgs_jit.hitting_time")
     ax = given_or_new(ax)
     ax.set(xlabel="Nodes that agree with the optimum", ylabel="Drift towards the optimum")
     if not walk.visits.any():

@@ -8,7 +8,7 @@ from sgs_jit.analysis.restarts import RestartCurve
 from sgs_jit.analysis.summary import Analysis
 from sgs_jit.model.errors import InputError
 from sgs_jit.report.analysis import cost_unit, cutoff_name, law_name
-from sgs_jit.report.axes import blank, given_or_new
+from sgs_jit.report.axes import blank, expect, given_or_new
 from sgs_jit.report.text import printable
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ def _banded(ax: "Axes", x: Any, y: Any, low: Any, high: Any, steps: bool, **styl
 
 def plot_distribution(analysis: Analysis, ax: "Axes | None" = None, **style: Any) -> "Axes":
     """The share of runs that succeed by each length, in its 95% band. `style` is the line's."""
+    expect(analysis, Analysis, "the result of sgs_jit.analyze")
     ax = _axes(ax, f"{analysis.unit} of a run", "share of runs that have succeeded")
     band = analysis.distribution
     if band is None:
@@ -124,6 +125,7 @@ def plot_restarts(
 
     `fits` adds each law's curve, dashed where it extrapolates. `style` is the sample's line's.
     """
+    expect(analysis, Analysis, "the result of sgs_jit.analyze")
     if seconds and (fits or analysis._record.costs is None):
         raise InputError(
             "seconds=True needs a stored sample, or init_seconds and flip_seconds, and no fits."
@@ -155,6 +157,7 @@ def plot_restarts(
 
 def plot_fits(analysis: Analysis, ax: "Axes | None" = None) -> "Axes":
     """The share of tries still unsolved, in its 95% band, and each law. Both axes are log."""
+    expect(analysis, Analysis, "the result of sgs_jit.analyze")
     ax = _axes(ax, f"{analysis.unit} of a try", "share of tries not yet successful")
     band = analysis.try_distribution
     if band is None or not analysis.successes:
@@ -188,6 +191,7 @@ def plot_fits(analysis: Analysis, ax: "Axes | None" = None) -> "Axes":
 
 def plot_speedups(analysis: Analysis, ax: "Axes | None" = None, **style: Any) -> "Axes":
     """The speed-up of k parallel chains with 95% intervals. `style` is the line's."""
+    expect(analysis, Analysis, "the result of sgs_jit.analyze")
     ax = _axes(ax, "parallel chains", "speed-up")
     if not analysis.speedups:
         return blank(ax, "Too few runs succeeded")
