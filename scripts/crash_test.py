@@ -1,12 +1,13 @@
 """Kills, starves and doubles a sweep, and checks that it always ends at the same digests.
 
-    python scripts/crash_test.py [--kills 20] [--small-disk FOLDER]
+    python scripts/crash_test.py [--kills 20] [--small-cells] [--small-disk FOLDER]
 
 FOLDER is on a file system of a few megabytes, which this fills. Without it, a limit on the size of
 files makes the writes fail instead.
 """
 
 import argparse
+import functools
 import json
 import os
 import random
@@ -18,6 +19,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 STUDY = """
 networks = ["example:asia", "bpart:v=30,c=102,seed={{1..2}}"]
 seed = 1
@@ -27,6 +30,13 @@ additive = 0.5
 [grid]
 noise = [0.2, 0.5]
 max_flips = [30, 300]
+"""
+
+SMALL_CELLS = f"""
+networks = ["bpart:v=30,c=102,seed=1"]
+runs = 2000
+[grid]
+seed = {list(range(4000))}
 """
 
 
@@ -42,13 +52,23 @@ def finish(process):
     return json.loads(output)
 
 
+@functools.cache
+def pieces_in(path):
+    """A pack never changes."""
+    table = pq.ParquetFile(path).read(["key", "first_run", "runs"], use_threads=False)
+    return list(zip(*table.to_pydict().values(), strict=True))
+
+
 def stored_runs(out):
-    """The runs that the names in the folder cover."""
+    """The runs that the packs in the folder cover."""
+    try:
+        pieces = [own for path in Path(out).glob("runs/[!.]*") for own in pieces_in(path)]
+    except FileNotFoundError:  # replaced since the listing
+        return stored_runs(out)
     total, reached = 0, {}
-    names = [path.name.replace(".", "-").split("-") for path in Path(out).glob("cells/[!.]*")]
-    for cell, first, end in sorted((cell, int(first), int(end)) for cell, first, end in names):
-        total += max(0, end - max(first, reached.get(cell, 0)))
-        reached[cell] = max(end, reached.get(cell, 0))
+    for cell, first, runs in sorted(pieces):
+        total += max(0, first + runs - max(first, reached.get(cell, 0)))
+        reached[cell] = max(first + runs, reached.get(cell, 0))
     return total
 
 
@@ -136,6 +156,7 @@ def main():
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rule", default="precision = 0.008", help="a line of the study file")
+    parser.add_argument("--small-cells", action="store_true", help="thousands, in place of 12")
     parser.add_argument("--small-disk", type=Path)
     options = parser.parse_args()
     if options.small_disk:
@@ -147,7 +168,7 @@ def main():
         tempfile.TemporaryDirectory(dir=options.small_disk) as small,
     ):
         study = Path(home, "study.toml")
-        study.write_text(STUDY.format(rule=options.rule))
+        study.write_text(SMALL_CELLS if options.small_cells else STUDY.format(rule=options.rule))
         unbroken = finish(start(study, Path(home, "unbroken")))
         rng = random.Random(options.seed)
         passed = [

@@ -37,6 +37,16 @@ def _restart(curve: RestartCurve | None, cost: str) -> dict[str, Any]:
     }
 
 
+def run_outcomes(record: Record, measure: str) -> Outcomes:
+    """A run of several tries that fails was stopped by a budget, but a lone try may give up."""
+    if record.tries > record.runs:
+        return align(*(record.histograms[f"{measure}_{e}"] for e in ("succeeded", "censored")))
+    tries = align(*(record.histograms[name] for name in TRIES))
+    start = record.start_operations if measure == "operations" else 0
+    lengths = tries.ended_length + start * (tries.succeeded + tries.gave_up > 0)
+    return replace(tries, lows=tries.lows + start, edges=tries.edges + start, ended_length=lengths)
+
+
 class Analysis:
     """What a sample of run lengths says. docs/analysis.md describes each attribute."""
 
@@ -57,20 +67,9 @@ class Analysis:
     def _tries(self) -> Outcomes:
         return align(*(self._record.histograms[name] for name in TRIES))
 
-    def _runs(self, measure: str) -> Outcomes:
-        """A run of several tries that fails was stopped by a budget, but a lone try may give up."""
-        record, tries = self._record, self._tries
-        if record.tries > record.runs:
-            return align(*(record.histograms[f"{measure}_{e}"] for e in ("succeeded", "censored")))
-        start = record.start_operations if measure == "operations" else 0
-        lengths = tries.ended_length + start * (tries.succeeded + tries.gave_up > 0)
-        return replace(
-            tries, lows=tries.lows + start, edges=tries.edges + start, ended_length=lengths
-        )
-
     @cached_property
     def distribution(self) -> Band | None:
-        return confidence_band(self._runs("flips")) if self.runs else None
+        return confidence_band(run_outcomes(self._record, "flips")) if self.runs else None
 
     @cached_property
     def try_distribution(self) -> Band | None:
@@ -82,15 +81,15 @@ class Analysis:
             raise InputError(f"a quantile's share must lie between 0 and 1, not {share!r}.")
         if not self.runs:
             return Estimate(math.inf, 0.0, math.inf)
-        return quantiles(self._runs("flips"), (share,))[share]
+        return quantiles(run_outcomes(self._record, "flips"), (share,))[share]
 
     @cached_property
     def quantiles(self) -> dict[float, Estimate]:
-        return quantiles(self._runs("flips"), QUANTILES) if self.runs else {}
+        return quantiles(run_outcomes(self._record, "flips"), QUANTILES) if self.runs else {}
 
     @cached_property
     def speedups(self) -> dict[int, Estimate]:
-        return speedups(self._runs("operations"))
+        return speedups(run_outcomes(self._record, "operations"))
 
     @cached_property
     def restart(self) -> RestartCurve | None:

@@ -16,11 +16,12 @@ from sgs_jit.results import store
 from sgs_jit.results.histogram import of_single_tries
 from sgs_jit.results.record import Costs, Record
 from sgs_jit.results.sample import SampleResult, to_record
+from sgs_jit.study.selection import load_cell, study_of
 
 Filter = Mapping[str, Any] | Iterable[str] | str
 
 
-def _conditions(where: Filter) -> dict[str, str]:
+def conditions_of(where: Filter) -> dict[str, str]:
     if isinstance(where, Mapping):
         return {str(name): value_text(value) for name, value in where.items()}
     conditions: dict[str, str] = {}
@@ -31,7 +32,7 @@ def _conditions(where: Filter) -> dict[str, str]:
     return conditions
 
 
-def _own_record(source: Any) -> Record | None:
+def own_record(source: Any) -> Record | None:
     """The record of one of this program's results, or None for anything else."""
     if isinstance(source, Record):
         return source
@@ -43,6 +44,8 @@ def _own_record(source: Any) -> Record | None:
         return result.to_record(source)
     if not isinstance(source, str | os.PathLike):
         return None
+    if study := study_of(source):
+        return load_cell(*study)
     path = Path(os.path.expanduser(source))
     if source and os.path.isdir(path):
         return store.load(path)
@@ -50,7 +53,11 @@ def _own_record(source: Any) -> Record | None:
 
 
 def _record(source: Any, column: str | None, cutoff: Any, where: Filter | None) -> Record:
-    if own := _own_record(source):
+    if study := study_of(source):
+        if column is not None or cutoff is not None:
+            raise InputError("--column and --cutoff are for tables. Drop them here.")
+        return load_cell(study.folder, conditions_of(where or {}) | study.where)
+    if own := own_record(source):
         if column is not None or cutoff is not None or where:
             raise InputError("--column, --cutoff and --where are for tables. Drop them here.")
         return own
@@ -58,7 +65,7 @@ def _record(source: Any, column: str | None, cutoff: Any, where: Filter | None) 
         source,
         column=column,
         cutoff=None if cutoff is None else options.count("--cutoff", cutoff, 1),
-        where=_conditions(where or {}),
+        where=conditions_of(where or {}),
     )
     return Record(
         algorithm=runs.solver,
@@ -106,7 +113,8 @@ def analyze(
     """The statistics of a sample: its distribution, the best restart cutoff and fitted laws.
 
     `source` is a result of `sample` or `boa`, a folder that `out` wrote, a DataFrame, or a CSV,
-    .xlsx or UBCSAT file. The options are those of `sgs-jit analyze`; see docs/analysis.md.
+    .xlsx or UBCSAT file. In a study, `where` chooses the cell. The options are those of
+    `sgs-jit analyze`; see docs/analysis.md.
 
     >>> import sgs_jit
     >>> result = sgs_jit.sample("bpart:v=30,c=102,seed=1", runs=1000, progress=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sgs_jit.api import options
-from sgs_jit.api.analyze import Filter, _conditions, _own_record
+from sgs_jit.api.analyze import Filter, conditions_of, own_record
 from sgs_jit.formats.files import write_texts
 from sgs_jit.model.errors import InputError, listing, suggestion
 from sgs_jit.report.compare import WRITERS
@@ -15,7 +15,7 @@ from sgs_jit.report.tables import output_path
 from sgs_jit.results import store
 from sgs_jit.study.comparison import COSTS, Comparison, compare_sides
 from sgs_jit.study.contenders import Contender, Entry, Reading, contenders, read_folder, read_runs
-from sgs_jit.study.folder import INDEX
+from sgs_jit.study.index import INDEX
 from sgs_jit.study.result import SweepResult
 
 OutputFile = str | os.PathLike[str]
@@ -46,7 +46,7 @@ def _read_own(source: Any, where: Mapping[str, str]) -> Reading | None:
         )
     if folder := _folder(source):
         return read_folder(folder, where)
-    if not (record := _own_record(source)):
+    if not (record := own_record(source)):
         return None
     if hasattr(source, "total_evaluations"):
         names = ("target", "target_proved", "threads")
@@ -124,7 +124,7 @@ def compare(
     if cost is not None:
         options.choice("--cost", cost, COSTS)
     limit = None if cutoff is None else options.count("--cutoff", cutoff, 1)
-    conditions = _conditions(where or {})
+    conditions = conditions_of(where or {})
     files = [out] if isinstance(out, str | os.PathLike) else out or []
     paths = [output_path(file, list(WRITERS), overwrite) for file in files]
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sgs_jit.api import options
@@ -14,9 +13,9 @@ from sgs_jit.formats.files import blaming
 from sgs_jit.formats.load import load_evidence, load_network
 from sgs_jit.model.errors import InputError
 from sgs_jit.results.record import network_hash
-from sgs_jit.study.cells import Cell, cell_key
+from sgs_jit.study.cells import Cell, cell_key, subject_text
 from sgs_jit.study.file import Study, Subject
-from sgs_jit.study.folder import Entry
+from sgs_jit.study.index import Entry
 from sgs_jit.study.result import label
 from sgs_jit.study.stopping import Rule
 
@@ -32,14 +31,10 @@ class Plan(NamedTuple):
     memory: int
 
 
-@contextmanager
-def _in_keys(source: str) -> Iterator[None]:
+def _in_keys(source: str, error: InputError) -> InputError:
     """Makes a message name the file's keys in place of the command line's flags."""
-    try:
-        yield
-    except InputError as error:
-        text = re.sub(r"(?<![\w'-])--([a-z-]+)", lambda m: m[1].replace("-", "_"), str(error))
-        raise InputError(f"{source}: {text}") from None
+    text = re.sub(r"(?<![\w'-])--([a-z-]+)", lambda m: m[1].replace("-", "_"), str(error))
+    return InputError(f"{source}: {text}")
 
 
 def _rule(limits: dict[str, Any]) -> Rule:
@@ -71,21 +66,25 @@ def _cells(study: Study, subject: Subject, memory: int) -> Iterator[Cell]:
     with blaming(study.name):
         network = load_network(member.source)
     content = network_hash(network)
-    problems: dict[str, Problem] = {}
+    problems: dict[str, tuple[Problem, str]] = {}
     for point in study.points():
         grid = _portable(point)
-        with _in_keys(f"{study.name}: {member.name}" + (f" with {label(grid)}" if grid else "")):
+        try:
             chosen = study.options(subject, point)
             evidence, target = chosen.pop("evidence", None), chosen.pop("target", None)
             if repr(evidence) not in problems:
-                problems[repr(evidence)] = condition(network, load_evidence(network, evidence))
-            problem = problems[repr(evidence)]
+                problem = condition(network, load_evidence(network, evidence))
+                problems[repr(evidence)] = problem, subject_text(content, problem)
+            problem, text = problems[repr(evidence)]
             settings = search_settings(problem, **chosen)
             if target is not None:
                 target = options.number("target", target)
-        key = cell_key(content, problem, settings, target, memory)
+        except InputError as error:
+            place = f" with {label(grid)}" if grid else ""
+            raise _in_keys(f"{study.name}: {member.name}{place}", error) from None
+        key = cell_key(text, settings, target, memory)
         yield Cell(Entry(key, member.name, member.family, grid), problem, content, settings, target)
-    for problem in problems.values():
+    for problem, _ in problems.values():
         size = sum((values.size + len(scope)) * len(scope) for scope, values in problem.tables)
         if size > SURELY_COMPILES:
             compile_problem(problem, (), additive=False)
@@ -93,10 +92,12 @@ def _cells(study: Study, subject: Subject, memory: int) -> Iterator[Cell]:
 
 def plan_study(study: Study) -> Plan:
     """Reads every network, and raises InputError for whatever would fail later."""
-    with _in_keys(study.name):
+    try:
         rule = _rule(study.limits)
         megabytes = study.limits.get("exact_memory", DEFAULT_MEGABYTES)
         memory = int(options.number("exact_memory", megabytes, 0, 1e7) * 1e6)
+    except InputError as error:
+        raise _in_keys(study.name, error) from None
     cells = [cell for subject in study.subjects for cell in _cells(study, subject, memory)]
     return Plan(cells, rule, memory)
 

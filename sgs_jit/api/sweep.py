@@ -16,7 +16,8 @@ from sgs_jit.results.sample import Interrupted
 from sgs_jit.results.store import Folder
 from sgs_jit.study.cells import Sweeper
 from sgs_jit.study.file import read_study
-from sgs_jit.study.folder import Index, StudyFolder
+from sgs_jit.study.folder import StudyFolder
+from sgs_jit.study.index import Index
 from sgs_jit.study.result import SweepResult, cell_result
 
 
@@ -56,10 +57,9 @@ def sweep(
     folder.check_destination()
     parsed = read_study(study)
     cells, rule, memory = plan_study(parsed)
-    entries = folder.take_turns([cell.entry for cell in cells])
-    own = [
-        cell for cell, entry in zip(cells, entries, strict=True) if entry.turn % total == number - 1
-    ]
+    entries = [cell.entry for cell in cells]
+    own = [cell for cell in cells if cell.entry.shard(total) == number]
+    folder.load(None if total == 1 else {cell.entry.key for cell in own}, reporter.note)
 
     with open_pool(scheduler, backend, threads, reporter) as pool:
         cores = min(threads or math.inf, usable_cores())
@@ -69,7 +69,7 @@ def sweep(
     result = SweepResult(
         name=parsed.name,
         folder=folder.path,
-        cells=[cell_result(folder, cell.entry, sweeper.stored[cell.entry.key]) for cell in own],
+        cells=[cell_result(cell.entry, sweeper.stored[cell.entry.key]) for cell in own],
         runs_reused=sweeper.reused,
         search_seconds=outcome.seconds,
         stopped_by=outcome.stopped_by,

@@ -10,12 +10,12 @@ from sgs_jit.compile.unrotated import unrotated
 from sgs_jit.engine.cpu import CpuWorker
 from sgs_jit.engine.shard import Best, Shard, new_stop_flag
 from sgs_jit.model.errors import InputError
-from sgs_jit.results.histogram import digest, from_dense
+from sgs_jit.results.histogram import digest, from_tally
 from sgs_kernels.cuda.device import Device, UnavailableError, find_devices
 from sgs_kernels.cuda.layout import Variant
 from sgs_kernels.cuda.search import Launcher
 from sgs_kernels.cuda.shape import Tuning
-from sgs_kernels.layout import HISTOGRAMS, OPERATORS, UNLIMITED, Array, Plan
+from sgs_kernels.layout import OPERATORS, UNLIMITED, Array, Plan
 
 HEURISTICS = frozenset({"UN", "FS", "FDP", "BDP", *OPERATORS})
 
@@ -60,7 +60,7 @@ class CudaWorker:
             raise InputError(
                 f"the GPU failed during a search ({error}). Use --backend cpu."
             ) from error
-        histograms = dict(zip(HISTOGRAMS, map(from_dense, tally.counts, tally.sums), strict=True))
+        histograms = from_tally(tally.counts, tally.sums)
         self.bests = tally.bests
         zeros, total, run = tally.bests[0].item()
         best = Best(zeros, -total, run, tuple(tally.best_state.tolist()))

@@ -25,12 +25,18 @@ GRACE_SECONDS = 5.0  # for tasks to come back after a stop
 TASKS_PER_THREAD = 2  # one waits while the other runs
 TASKS_PER_SECOND = 50  # that this thread can take in; a larger pool gets longer tasks
 GPU_TASK_SECONDS = 2.0  # a shard ends with its slowest run while the other chains idle
-PORTION_SECONDS = 0.002  # what a portion costs beside its runs
+PORTION_SECONDS = 0.0003  # what a portion costs beside its runs
 FIRST_RUNS = 64  # for a lane of which nothing is known
+BET_SHARE = 0.125  # of a task's time: a job that is expected to take less is a bet
+LAST_SHARE = 0.05  # of the usual time, for the last tasks
 
 
 class Job:
-    """Runs 0 to `goal - 1` of one setting. Finished runs are in `pieces`, neighbours joined."""
+    """Runs 0 to `goal - 1` of one setting. Finished runs are in `pieces`, neighbours joined.
+
+    A job with no runs may set `likely`, the goal that it will probably reach. Those runs may then
+    be made as a bet, in one call.
+    """
 
     def __init__(
         self, parcel: Parcel, settings: Settings, most: int, pieces: Iterable[Shard] = ()
@@ -38,7 +44,7 @@ class Job:
         self.parcel, self.settings, self.most = parcel, settings, most
         self.pieces: dict[int, Shard] = {}
         self.backends: set[str] = set()
-        self.goal = 0
+        self.goal = self.likely = 0
         self.free: list[range] = []  # neither finished nor in flight, ascending
         self.timings: dict[str, tuple[float, int]] = {}  # seconds and runs, by backend
         for piece in pieces:
@@ -83,6 +89,17 @@ class Job:
                 break
         self.pieces[shard.first] = shard
 
+    def accepts(self, shard: Shard) -> bool:
+        """Whether the runs of a bet are all wanted, now that they are known."""
+        return True
+
+    def settle(self, shard: Shard | None, seconds: float, backend: str) -> None:
+        """Ends a bet. The job has no second one."""
+        if shard and shard.end == self.likely and self.accepts(shard):
+            self.goal, self.free = shard.end, []
+            self.enter(shard, seconds, backend)
+        self.likely = 0
+
     def enter(self, shard: Shard, seconds: float, backend: str) -> None:
         """Takes finished runs. A subclass may go on to `extend` the job."""
         self._join(shard)
@@ -104,6 +121,7 @@ class _Lane:
     backend: str = "cpu"
     chains: int = 1
     run_seconds: float | None = None  # in its last task: the guess for a job not yet timed
+    portions: int = 1  # the most in a task: few until the guess has been tried
 
 
 @contextmanager
@@ -147,7 +165,7 @@ class Dispatcher:
         self._owner = os.urandom(8).hex()
         self._open = [number for number, job in enumerate(jobs) if job.free]  # a heap
         self._lanes: dict[str, _Lane] = {}
-        self._flights: dict[Any, tuple[str, list[tuple[int, range]]]] = {}  # by future
+        self._flights: dict[Any, tuple[str, list[tuple[int, Portion]]]] = {}  # by future
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._began: float | None = None
         self._threads, self._expired = 0, False
@@ -156,28 +174,34 @@ class Dispatcher:
     def _elapsed(self) -> float:
         return 0.0 if self._began is None else time.perf_counter() - self._began
 
-    def _deal(self, lane: _Lane) -> tuple[Task, list[tuple[int, range]]]:
+    def _deal(self, lane: _Lane) -> tuple[Task, list[tuple[int, Portion]]]:
         seconds = GPU_TASK_SECONDS if lane.backend == "cuda" else self._pool.task_seconds
         seconds = min(max(seconds, self._threads / TASKS_PER_SECOND), self._time_limit / 40)
         left = seconds = max(seconds, 1e-3)
-        portions: list[Portion] = []
-        dealt = []
-        while self._open and left > 0:
-            job = self._jobs[self._open[0]]
+        dealt: list[tuple[int, Portion]] = []
+        # Tasks shrink as the jobs run out, so that threads finish together.
+        fair = len(self._open) / (TASKS_PER_THREAD * self._threads)
+        while self._open and left > 0 and len(dealt) < lane.portions:
+            number = self._open[0]
+            job = self._jobs[number]
             spent, timed = job.timings.get(lane.backend, (0.0, 0))
             each = spent / timed if timed else lane.run_seconds or left / FIRST_RUNS
-            if portions and each > left:
+            if dealt and (each > left or (len(dealt) > fair and left < (1 - LAST_SHARE) * seconds)):
                 break
-            runs = job.take(max(math.ceil(left / each), lane.chains))
-            trusted = max(1, GROWTH * timed)
-            portions.append(Portion(job.parcel.key, job.settings, runs, trusted, job.most))
-            dealt.append((self._open[0], runs))
+            bet = bool(lane.run_seconds) and 0 < job.likely * each <= BET_SHARE * seconds
+            if bet:  # the job stays as it is until the bet is settled
+                runs, trusted = range(job.likely), job.likely
+            else:
+                runs = job.take(max(math.ceil(left / each), lane.chains))
+                trusted, job.likely = max(1, GROWTH * timed), 0
+            portion = Portion(job.parcel.key, job.settings, runs, trusted, job.most, bet)
+            dealt.append((number, portion))
             left -= len(runs) * each + PORTION_SECONDS
-            if not job.free:
+            if bet or not job.free:
                 heapq.heappop(self._open)
         task = Task(
             self._owner,
-            tuple(portions),
+            tuple(portion for _, portion in dealt),
             seconds,
             self._backend,
             self._rows,
@@ -186,7 +210,7 @@ class Dispatcher:
         )
         return task, dealt
 
-    def _take_in(self, name: str, dealt: list[tuple[int, range]], reply: Reply) -> None:
+    def _take_in(self, name: str, dealt: list[tuple[int, Portion]], reply: Reply) -> None:
         lane = self._lanes[name]
         lane.in_flight -= 1
         for note in reply.notes:
@@ -196,18 +220,22 @@ class Dispatcher:
         if made := sum(shard.end - shard.first for shard, _ in reply.shards):
             spent = sum(seconds for _, seconds in reply.shards)
             lane.run_seconds = spent / made
+            lane.portions = max(lane.portions, GROWTH * len(reply.shards))
             self._began = self._began or time.perf_counter() - spent
         if reply.stopped:  # a worker's clock may be the first to reach the limit
             self._expired = True
             if self._began is None and math.isfinite(self._time_limit):
                 self._began = time.perf_counter() - self._time_limit
-        for index, (number, runs) in enumerate(dealt):
-            job = self._jobs[number]
-            was_open = bool(job.free)
+        for index, (number, portion) in enumerate(dealt):
+            job, runs = self._jobs[number], portion.runs
+            was_open = bool(job.free) and not portion.bet
             shard, seconds = reply.shards[index] if index < len(reply.shards) else (None, 0.0)
-            job.give_back(range(shard.end, runs.stop) if shard else runs)
-            if shard and shard.end > shard.first:
-                job.enter(shard, seconds, lane.backend)
+            if not portion.bet:
+                job.give_back(range(shard.end, runs.stop) if shard else runs)
+                if shard and shard.end > shard.first:
+                    job.enter(shard, seconds, lane.backend)
+            elif shard or (reply.lost_bet and index == len(reply.shards)):
+                job.settle(shard, seconds, lane.backend)
             if job.free and not was_open:
                 heapq.heappush(self._open, number)
 

@@ -1,16 +1,26 @@
 """Settings as the kernels take them."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from sgs_jit.compile.scores import thresholds
+from sgs_jit.compile.scores import UtilityScale, thresholds
 from sgs_jit.compile.tensors import Compiled
 from sgs_jit.results.settings import Portfolio, Settings
 from sgs_kernels.layout import INITIALIZERS, LANES, OPERATORS, UNLIMITED, Array, Plan
 
 
+# A study makes a plan for each of thousands of cells, and most of their parts recur.
+@lru_cache(1024)
+def _shared_thresholds(weights: tuple[float, ...]) -> Array:
+    return thresholds(np.array(weights + (0.0,) * (LANES - len(weights))))
+
+
 def _thresholds(portfolio: Portfolio, names: tuple[str, ...]) -> Array:
-    weights = [portfolio.get(name, 0.0) for name in names]
-    return thresholds(np.array(weights + [0.0] * (LANES - len(names))))
+    return _shared_thresholds(tuple([portfolio.get(name, 0.0) for name in names])).copy()
+
+
+_goal = lru_cache(1024)(UtilityScale.goal)
 
 
 def _budget(limit: int | None) -> int:
@@ -23,7 +33,7 @@ def make_plan(compiled: Compiled, settings: Settings) -> Plan:
         operators=_thresholds(settings.search, OPERATORS),
         key0=settings.seed & 0xFFFFFFFF,
         key1=settings.seed >> 32,
-        goal=compiled.utility.goal(settings.target),
+        goal=_goal(compiled.utility, settings.target),
         max_flips=_budget(settings.max_flips),
         max_tries=_budget(settings.max_tries),
         max_run_flips=_budget(settings.max_run_flips),

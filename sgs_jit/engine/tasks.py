@@ -2,6 +2,10 @@
 
 A task is bounded in time, not in runs. The worker hands back what it did not get to, so a wrong
 guess at a job's cost, or at a worker's speed, delays nothing.
+
+Calls to a kernel start small and grow, since none can be cut short and keep its runs. That would
+cost a small job more than its runs do. So a job that is likely to be small is a bet: it gets one
+call, which is given up if it lasts too long.
 """
 
 import itertools
@@ -29,6 +33,8 @@ if TYPE_CHECKING:
 
 GROWTH = 8  # of one call to a kernel over the last
 OVERTIME = 1.5  # a task may take this many times as long as was planned
+LOST_BET = 0.5  # the share of a task's time after which a bet is given up
+WATCH_SECONDS = 0.02
 CACHE_BYTES = 2**30  # of compiled networks in a process
 
 # These are dataclasses because Dask takes tuples apart.
@@ -51,6 +57,7 @@ class Portion:
     runs: range
     trusted: int  # so many runs are known not to take long
     most: int  # the runs of the whole job, which bound a GPU's chains
+    bet: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Reply:
     chains: int = 1  # the runs that the worker makes at once
     missing: str | None = None  # a parcel that the worker lacks
     stopped: bool = False  # by `halt`, or by the time limit
+    lost_bet: bool = False  # on the portion after the last shard's
     notes: list[str] = field(default_factory=list)
 
 
@@ -88,6 +96,28 @@ def _size(compiled: Compiled) -> int:
     return 2 * sum(array.nbytes for array in arrays) + 1000 * len(compiled.problem.tables)
 
 
+def _types(value: object) -> object:
+    """Enough to tell which compiled kernel takes it, and far quicker than asking Numba."""
+    return tuple(map(_types, value)) if isinstance(value, tuple) else getattr(value, "dtype", None)
+
+
+class _Watch(threading.Thread):
+    """Raises a task's stop flag at the time limit, or when a bet is lost."""
+
+    def __init__(self, stop: Array) -> None:
+        super().__init__(daemon=True)
+        self._flag, self.over = stop, threading.Event()
+        self.time_limit = self.bet_limit = math.inf  # as readings of the clock
+        self.lost_bet = False
+
+    def run(self) -> None:
+        while not self.over.wait(WATCH_SECONDS):
+            if (now := time.perf_counter()) >= min(self.time_limit, self.bet_limit):
+                self.lost_bet = now < self.time_limit
+                self._flag[0] = 1
+                return
+
+
 class Station:
     """What a process keeps between tasks: compiled networks, and a worker for each thread."""
 
@@ -97,6 +127,7 @@ class Station:
         self._bytes = 0
         self._compiling, self._stopping = threading.Lock(), threading.Lock()
         self._thread, self._turns = threading.local(), itertools.count()
+        self._prepared: set[object] = set()  # the kinds of worker whose kernels are loaded
         self._halted: set[str] = set()
         self._running: dict[int, tuple[str, Array]] = {}
 
@@ -160,8 +191,10 @@ class Station:
             thread.update(purpose=None, worker=None)  # frees the old one's memory first
             gpu = None if task.backend == "cpu" else self._on_gpu(task, portion, compiled, notes)
             worker = gpu or new_workers(compiled, plan, 1, rows=task.rows)[0]
-            if isinstance(worker, CpuWorker):
+            kind = type(worker), _types(compiled.tensors)
+            if isinstance(worker, CpuWorker) and kind not in self._prepared:
                 worker.prepare(self._announce)
+                self._prepared.add(kind)
             thread.update(purpose=purpose, worker=worker)
         thread["worker"].follow(plan)
         return thread["worker"]
@@ -177,13 +210,19 @@ class Station:
             if task.owner in self._halted:
                 return Reply()
             self._running[id(stop)] = task.owner, stop
+        watch = _Watch(stop)
         try:
-            return self._perform(task, parcels, stop)
+            if math.isfinite(task.time_limit) or any(portion.bet for portion in task.portions):
+                watch.start()
+            return self._perform(task, parcels, stop, watch)
         finally:
+            watch.over.set()
             with self._stopping:
                 del self._running[id(stop)]
 
-    def _perform(self, task: Task, parcels: Mapping[str, Parcel | bytes], stop: Array) -> Reply:
+    def _perform(
+        self, task: Task, parcels: Mapping[str, Parcel | bytes], stop: Array, watch: _Watch
+    ) -> Reply:
         reply, left = Reply(), OVERTIME * task.seconds
         for portion in task.portions:
             compiled = self._network(portion.parcel, parcels.get(portion.parcel))
@@ -195,32 +234,29 @@ class Station:
             if not isinstance(worker, CpuWorker):
                 reply.backend, reply.chains = "cuda", worker.launcher.chains
                 most = worker.most_runs
-            timer = None
-            if task.time_limit < threading.TIMEOUT_MAX:
-                timer = threading.Timer(task.time_limit, stop.fill, [1])
-                timer.start()
-            shards, seconds, runs = [], 0.0, portion.runs
-            size = portion.trusted
-            try:
-                while runs and seconds < left and not stop[0]:
-                    size = min(max(size, reply.chains), len(runs), most)
-                    began = time.perf_counter()
-                    shard = worker.run(runs.start, size, stop)
-                    if stop[0] and not task.censor:
-                        break
-                    taken = max(time.perf_counter() - began, 1e-9)
-                    shards.append(shard)
-                    seconds, runs = seconds + taken, runs[size:]
-                    size = int(size * min(GROWTH, (left - seconds) / taken))
-            finally:
-                if timer:
-                    timer.cancel()
+            shards, seconds, runs, size = [], 0.0, portion.runs, portion.trusted
+            now = time.perf_counter()
+            watch.time_limit = now + task.time_limit
+            if portion.bet:
+                watch.bet_limit = now + LOST_BET * task.seconds
+            while runs and seconds < left and not stop[0]:
+                size = min(max(size, reply.chains), len(runs), most)
+                began = time.perf_counter()
+                shard = worker.run(runs.start, size, stop)
+                if stop[0] and (portion.bet or not task.censor):
+                    break
+                taken = max(time.perf_counter() - began, 1e-9)
+                shards.append(shard)
+                seconds, runs = seconds + taken, runs[size:]
+                size = int(size * min(GROWTH, (left - seconds) / taken))
+            watch.time_limit = watch.bet_limit = math.inf  # compiling is off the clock
             if shards:
                 reply.shards.append((reduce(Shard.then, shards), seconds))
             left -= seconds
             if runs or left <= 0:
                 break
-        reply.stopped = bool(stop[0])
+        reply.lost_bet = watch.lost_bet
+        reply.stopped = bool(stop[0]) and not reply.lost_bet
         return reply
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -12,6 +12,7 @@ from sgs_jit.formats import ubcsat
 from sgs_jit.formats.files import blaming, read_text
 from sgs_jit.formats.tabular import Row, TextTable, read_table
 from sgs_jit.model.errors import InputError, listing, suggestion
+from sgs_jit.model.evidence import fold
 
 LONGEST = 2**47
 SUCCEEDED, CENSORED, GAVE_UP = range(3)
@@ -32,7 +33,8 @@ _FLAG_COLUMNS = (*_SUCCESS_COLUMNS, *_FAILURE_COLUMNS, "unsolved", "gave up")
 _OUTCOME_COLUMNS = (*_WORD_COLUMNS, *_FLAG_COLUMNS)
 _LIMIT_COLUMNS = ("cutoff", "limit", "budget", "max flips", "max steps")
 _COUNT_COLUMNS = ("count", "counts", "frequency", "freq")
-_GROUP_COLUMNS = ("solver", "algorithm", "alg", "instance", "network", "problem", "configuration")
+_SOLVER_COLUMNS = ("solver", "algorithm", "alg", "configuration")
+_NETWORK_COLUMNS = ("instance", "network", "problem")
 
 _TRUE = ("1", "true", "t", "yes", "y", "1.0", "1,0")
 _FALSE = ("0", "false", "f", "no", "n", "0.0", "0,0")
@@ -177,13 +179,17 @@ def _chosen_rows(table: TextTable, where: Mapping[str, str], notes: list[str]) -
         rows = [row for row in rows if _cell(row, at) == value]
     if not rows:
         raise InputError("the table has a header but no runs. Check that it was saved whole.")
+    return rows
+
+
+def _pooling(header: list[str], rows: list[Row]) -> Iterator[str]:
     for at, name in enumerate(header):
-        if _key(name) in _GROUP_COLUMNS and len(kinds := {_cell(row, at) for row in rows}) > 1:
-            notes.append(
+        grouping = _key(name) in _SOLVER_COLUMNS + _NETWORK_COLUMNS
+        if grouping and len(kinds := {_cell(row, at) for row in rows}) > 1:
+            yield (
                 f"Runs of {len(kinds):,} values of {name!r} are pooled, as if each restart drew "
                 f"anew. Choose one, as in --where '{name}={min(kinds)}'."
             )
-    return rows
 
 
 def _lengths(
@@ -225,7 +231,12 @@ def _lengths(
 
 
 def _interpret(
-    table: TextTable, column: str | None, cutoff: int | None, where: Mapping[str, str]
+    table: TextTable,
+    column: str | None,
+    cutoff: int | None,
+    where: Mapping[str, str],
+    *,
+    pooled: bool = True,
 ) -> RunLengths:
     if len(table.header) == 1 and re.fullmatch(r">?[\d.]+(e\+?\d+)?\+?", table.header[0], re.I):
         first = Row(max(table.rows[0].line - 1, 1) if table.rows else 1, table.header)
@@ -238,6 +249,7 @@ def _interpret(
             "Name it flips, steps or evaluations, or choose it with --column."
         )
     rows = _chosen_rows(table, where, notes)
+    notes += _pooling(header, rows) if pooled else ()
     outcome_at = _outcome_column(header, rows)
     lengths = _lengths(header, rows, length_at, outcome_at, cutoff)
     notes += _doubts(header, rows, outcome_at)
@@ -267,6 +279,27 @@ def _ubcsat_text(path: Path) -> str | None:
     return text if ubcsat.is_ubcsat(text) else None
 
 
+def _read(
+    source: Any, column: str | None, where: Mapping[str, str]
+) -> tuple[str, TextTable, dict[str, str] | None]:
+    """The source's name, its table, and UBCSAT's options if that wrote it."""
+    is_path = isinstance(source, str | os.PathLike)
+    name = os.fspath(source) if is_path else "table"
+    if is_path and (text := _ubcsat_text(Path(os.path.expanduser(name)))) is not None:
+        with blaming(name):
+            return name, *ubcsat.parse_ubcsat(text)
+    names = _spellings([*_UNITS, *_OUTCOME_COLUMNS])
+    return name, read_table(source, [*names, *where, *([column] if column else [])]), None
+
+
+def _from_ubcsat(runs: RunLengths, options: dict[str, str]) -> RunLengths:
+    notes = ["UBCSAT counts the initialization as a step, so steps are operations."]
+    if ubcsat.restarts_itself(options):
+        notes.append("These runs restart by themselves; a cutoff here would come on top of that.")
+    start = int(any(0 in own for own in runs.lengths))
+    return runs._replace(start=start, solver="ubcsat", settings=options, notes=notes)
+
+
 def read_run_lengths(
     source: Any,
     *,
@@ -275,19 +308,60 @@ def read_run_lengths(
     where: Mapping[str, str] | None = None,
 ) -> RunLengths:
     """From a file or a DataFrame. Runs past `cutoff` are censored there."""
-    is_path = isinstance(source, str | os.PathLike)
-    name, where = os.fspath(source) if is_path else "table", where or {}
-    text = _ubcsat_text(Path(os.path.expanduser(name))) if is_path else None
-    if text is None:
-        names = _spellings([*_UNITS, *_OUTCOME_COLUMNS])
-        table = read_table(source, [*names, *where, *([column] if column else [])])
-        with blaming(name):
-            return _interpret(table, column, cutoff, where)._replace(name=name)
+    name, table, options = _read(source, column, where or {})
     with blaming(name):
-        table, options = ubcsat.parse_ubcsat(text)
-        runs = _interpret(table, column, cutoff, where)
-    notes = ["UBCSAT counts the initialization as a step, so steps are operations."]
-    if ubcsat.restarts_itself(options):
-        notes.append("These runs restart by themselves; a cutoff here would come on top of that.")
-    start = int(any(0 in own for own in runs.lengths))
-    return runs._replace(name=name, start=start, solver="ubcsat", settings=options, notes=notes)
+        runs = _interpret(table, column, cutoff, where or {})._replace(name=name)
+    return runs if options is None else _from_ubcsat(runs, options)
+
+
+class Groups(NamedTuple):
+    name: str
+    runs: dict[tuple[str, str], RunLengths]  # by solver and network, each "" if not named
+    filtered: set[str]  # the names in `where` that are columns
+    notes: list[str]
+
+
+def _group_name(row: Row, places: Sequence[int], header: Sequence[str]) -> str:
+    cells = [_cell(row, at) for at in places]
+    if cells and not any(cells):
+        raise InputError(
+            f"line {row.line}: the run has no {header[places[0]]!r}. Fill it in on every row."
+        )
+    return " ".join(filter(None, cells))
+
+
+def _split(table: TextTable, where: Mapping[str, str]) -> dict[tuple[str, str], list[Row]]:
+    places = [
+        [at for at, name in enumerate(table.header) if _key(name) in names]
+        for names in (_SOLVER_COLUMNS, _NETWORK_COLUMNS)
+    ]
+    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    spellings: dict[tuple[int, str], str] = {}  # the first of each name stands for the rest
+    for row in _chosen_rows(table, where, []):
+        cells = enumerate(_group_name(row, own, table.header) for own in places)
+        solver, network = (spellings.setdefault((at, fold(cell)), cell) for at, cell in cells)
+        groups[solver, network].append(row)
+    return groups
+
+
+def read_groups(
+    source: Any, *, column: str | None, cutoff: int | None, where: Mapping[str, str]
+) -> Groups:
+    """As `read_run_lengths`, but split by the columns that name solvers and networks.
+
+    A name in `where` that is no column is passed over.
+    """
+    name, table, options = _read(source, column, where)
+    keys = set(map(_key, table.header)) if options is None else set()
+    where = {own: value for own, value in where.items() if _key(own) in keys}
+    with blaming(name):
+        # Reading the table whole first gives its faults and notes once.
+        whole = _interpret(table, column, cutoff, where, pooled=False)
+        if options is not None:
+            whole = _from_ubcsat(whole, options)
+        groups = _split(table, where)
+        runs = dict.fromkeys(groups, whole)
+        for group, rows in groups.items() if len(groups) > 1 else ():
+            own = _interpret(TextTable(table.header, rows), column, cutoff, {})
+            runs[group] = own._replace(start=whole.start)
+    return Groups(name, runs, set(where), whole.notes)

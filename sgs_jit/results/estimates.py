@@ -24,7 +24,8 @@ def mean_per_success(succeeded: Histogram, censored: Histogram) -> tuple[float, 
     if runs == 1:
         return mean, None
     squares = succeeded.counts @ (succeeded.lengths - mean) ** 2
-    squares += censored.counts @ censored.lengths**2
+    if censored.count:
+        squares += censored.counts @ censored.lengths**2
     return mean, math.sqrt(squares * runs / (runs - 1)) / successes
 
 

@@ -1,8 +1,10 @@
 """Histograms of lengths. They add together exactly, whatever the order."""
 
 import hashlib
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +16,8 @@ Integers = NDArray[np.int64]
 
 def upper_edges(bins: Integers) -> Integers:
     """The greatest length in each bin."""
+    if bins.max(initial=0) <= EXACT:
+        return bins.copy()
     octave, step = np.divmod(np.maximum(bins - EXACT - 1, 0), 1 << OCTAVE_BITS)
     edges = (1 << OCTAVE_BITS) + step + 1 << octave + EXACT_BITS - OCTAVE_BITS
     return np.where(bins <= EXACT, bins, edges)
@@ -26,6 +30,8 @@ def lower_edges(bins: Integers) -> Integers:
 
 def bins_of(lengths: Integers) -> Integers:
     """The bin of each length, as the kernels choose it."""
+    if lengths.max(initial=0) <= EXACT:
+        return lengths.copy()
     below = np.maximum(lengths - 1, EXACT)
     octave = np.frexp(below)[1].astype(np.int64) - 1
     step = (below >> octave - OCTAVE_BITS) - (1 << OCTAVE_BITS)
@@ -50,16 +56,40 @@ class Histogram:
         """Each bin's mean length."""
         return self.sums / self.counts
 
-    @property
+    @cached_property
     def count(self) -> int:
         return int(self.counts.sum())
 
-    @property
+    @cached_property
     def total(self) -> int:
         return int(self.sums.sum())
 
 
 Histograms = Mapping[str, Histogram]
+
+EMPTY = Histogram(*np.zeros((3, 0), np.int64))
+
+
+def split(bins: Integers, counts: Integers, sums: Integers, ends: list[int]) -> list[Histogram]:
+    """The histograms that lie end to end in these arrays, between each two of `ends`."""
+    return [
+        Histogram(bins[first:end], counts[first:end], sums[first:end]) if end > first else EMPTY
+        for first, end in itertools.pairwise(ends)
+    ]
+
+
+def from_tally(counts: Integers, sums: Integers) -> Histograms:
+    """As `from_dense`, for a kernel's arrays by (histogram, bin)."""
+    height, width = counts.shape
+    places = (counts != 0).ravel().nonzero()[0]
+    rows = places // width
+    bins = places - rows * width
+    held = counts[rows, bins]
+    totals = bins * held
+    if width > EXACT + 1:
+        totals = np.where(bins <= EXACT, totals, sums[rows, bins])
+    ends = rows.searchsorted(np.arange(height + 1)).tolist()
+    return dict(zip(HISTOGRAMS, split(bins, held, totals, ends), strict=True))
 
 
 def from_dense(counts: Integers, sums: Integers) -> Histogram:
@@ -94,9 +124,9 @@ def of_single_tries(
 
 def add(parts: Iterable[Histogram]) -> Histogram:
     parts = [part for part in parts if len(part.bins)]
-    if len(parts) == 1:
-        return parts[0]
-    counts, sums = np.zeros((2, max((part.bins[-1] + 1 for part in parts), default=0)), np.int64)
+    if len(parts) <= 1:
+        return parts[0] if parts else EMPTY
+    counts, sums = np.zeros((2, max(part.bins[-1] for part in parts) + 1), np.int64)
     for part in parts:
         counts[part.bins] += part.counts
         sums[part.bins] += part.sums
@@ -109,9 +139,8 @@ def add_all(*parts: Histograms) -> Histograms:
 
 def digest(histograms: Histograms) -> str:
     """A SHA-256 of every count and sum."""
-    hasher = hashlib.sha256()
+    arrays: list[ArrayLike] = []
     for name in HISTOGRAMS:
         histogram = histograms[name]
-        for array in [len(histogram.bins)], histogram.bins, histogram.counts, histogram.sums:
-            hasher.update(np.asarray(array, "<i8").tobytes())
-    return hasher.hexdigest()
+        arrays += [len(histogram.bins)], histogram.bins, histogram.counts, histogram.sums
+    return hashlib.sha256(np.concatenate(arrays, dtype="<i8").data).hexdigest()

@@ -1,5 +1,6 @@
 """Histograms and rows as Parquet, in encodings that every reader knows."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from sgs_kernels.layout import HISTOGRAMS, Array
 ROW_GROUP = 1 << 20
 
 
-def _column(values: Array) -> Any:
+def to_column(values: Array) -> Any:
     """`pa.array` would import pandas, which takes longer than most samples do."""
     kind, data = pa.from_numpy_dtype(values.dtype), np.ascontiguousarray(values)
     if values.dtype == bool:
@@ -22,24 +23,29 @@ def _column(values: Array) -> Any:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
 
 
-def _values(column: Any) -> Array:
-    """As `_column`, the other way."""
+def to_text_column(texts: Sequence[str]) -> Any:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def from_column(column: Any) -> Array:
+    """Whole numbers, again without pandas."""
     return np.from_dlpack(column).astype(np.int64) if len(column) else np.zeros(0, np.int64)
 
 
 def write_histograms(histograms: Histograms, path: Path) -> None:
     parts = [histograms[name] for name in HISTOGRAMS]
     bins = np.concatenate([part.bins for part in parts], dtype=np.int64)
-    offsets = np.cumsum([0, *map(len, HISTOGRAMS)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer("".join(HISTOGRAMS).encode())]
-    names = pa.Array.from_buffers(pa.string(), len(HISTOGRAMS), buffers)
+    names = to_text_column(HISTOGRAMS)
     codes = np.arange(len(parts), dtype=np.int32).repeat([len(part.bins) for part in parts])
     columns = {
-        "histogram": pa.DictionaryArray.from_arrays(_column(codes), names),
-        "low": _column(lower_edges(bins)),
-        "high": _column(upper_edges(bins)),
-        "count": _column(np.concatenate([part.counts for part in parts], dtype=np.int64)),
-        "sum": _column(np.concatenate([part.sums for part in parts], dtype=np.int64)),
+        "histogram": pa.DictionaryArray.from_arrays(to_column(codes), names),
+        "low": to_column(lower_edges(bins)),
+        "high": to_column(upper_edges(bins)),
+        "count": to_column(np.concatenate([part.counts for part in parts], dtype=np.int64)),
+        "sum": to_column(np.concatenate([part.sums for part in parts], dtype=np.int64)),
     }
     with path.open("xb") as file:
         pq.write_table(pa.Table.from_arrays(list(columns.values()), list(columns)), file)
@@ -51,9 +57,9 @@ def read_histograms(path: Path) -> Histograms:
         with path.open("rb") as file:
             table = pq.ParquetFile(file).read(use_threads=False)
         coded = table["histogram"].combine_chunks()
-        names, codes = coded.dictionary.to_pylist(), _values(coded.indices)
+        names, codes = coded.dictionary.to_pylist(), from_column(coded.indices)
         high, counts, sums = (
-            _values(table[name].combine_chunks()) for name in ("high", "count", "sum")
+            from_column(table[name].combine_chunks()) for name in ("high", "count", "sum")
         )
     except FileNotFoundError:
         raise damaged(f"{path.name} is missing") from None
@@ -95,7 +101,7 @@ class RowWriter:
         )
         runs = np.arange(self._first, self._first + self._held)
         self._pending, self._held = [], 0
-        columns = [_column(values) for values in (runs, flips, operations, succeeded != 0)]
+        columns = [to_column(values) for values in (runs, flips, operations, succeeded != 0)]
         self._writer.write_table(pa.Table.from_arrays(columns, schema=self._schema), ROW_GROUP)
 
     def close(self) -> None:

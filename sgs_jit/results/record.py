@@ -27,6 +27,8 @@ IDENTITY = (
 
 def strict(value: Any) -> Any:
     """Nested containers as strict JSON can hold them, with None for what is not finite."""
+    if type(value) in (str, int):  # the commonest, and the checks below are slow
+        return value
     if isinstance(value, Mapping):
         return {str(key): strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,7 +1,7 @@
 """The result of `sample`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -83,27 +83,31 @@ class SampleResult:
     def total_flips(self) -> int:
         return self.histograms["flips_succeeded"].total + self.histograms["flips_censored"].total
 
-    def _mean(self, unit: str) -> tuple[float, float | None]:
-        succeeded, censored = (
-            self.histograms[f"{unit}_{end}"] for end in ("succeeded", "censored")
-        )
-        return estimates.mean_per_success(succeeded, censored)
+    @cached_property
+    def _means(self) -> list[tuple[float, float | None]]:
+        """Of flips and of operations, each with its standard error."""
+        return [
+            estimates.mean_per_success(
+                self.histograms[f"{unit}_succeeded"], self.histograms[f"{unit}_censored"]
+            )
+            for unit in ("flips", "operations")
+        ]
 
     @property
     def mean_flips(self) -> float:
-        return self._mean("flips")[0]
+        return self._means[0][0]
 
     @property
     def mean_flips_se(self) -> float | None:
-        return self._mean("flips")[1]
+        return self._means[0][1]
 
     @property
     def mean_operations(self) -> float:
-        return self._mean("operations")[0]
+        return self._means[1][0]
 
     @property
     def mean_operations_se(self) -> float | None:
-        return self._mean("operations")[1]
+        return self._means[1][1]
 
     @cached_property
     def quantiles(self) -> dict[float, int | None]:
@@ -123,13 +127,13 @@ class SampleResult:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         report = {name: getattr(self, name) for name in _REPORTED}
-        report |= {"restart": asdict(self.restart), "settings": asdict(self.settings)}
+        report |= {"restart": vars(self.restart), "settings": vars(self.settings)}
         return dict(strict(report), arithmetic_version=ARITHMETIC_VERSION)
 
 
 def to_record(result: SampleResult) -> Record:
     """The sample as it is stored and analysed."""
-    settings = strict(asdict(result.settings))
+    settings = strict(vars(result.settings))
     return Record(
         algorithm="sgs",
         unit="flips",

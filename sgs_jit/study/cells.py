@@ -3,25 +3,28 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sgs_jit.compile.problem import Problem
 from sgs_jit.engine.dispatch import Dispatcher, Job, Outcome
-from sgs_jit.engine.outcome import hardware, sample_result
+from sgs_jit.engine.outcome import hardware
 from sgs_jit.engine.pools import LocalPool, Pool
 from sgs_jit.engine.progress import Reporter
-from sgs_jit.engine.shard import Best, Shard
+from sgs_jit.engine.shard import Shard
 from sgs_jit.engine.target import Target, choose_target
 from sgs_jit.engine.tasks import Parcel
 from sgs_jit.model.errors import ImpossibleEvidenceError, InputError
-from sgs_jit.results.record import Record
-from sgs_jit.results.sample import to_record
+from sgs_jit.results.record import current_versions
 from sgs_jit.results.settings import Settings
-from sgs_jit.study.folder import Entry, Stored, StudyFolder, span
+from sgs_jit.study.describer import Describer
+from sgs_jit.study.folder import StudyFolder
+from sgs_jit.study.index import Entry
+from sgs_jit.study.piece import Piece, Stored
 from sgs_jit.study.stopping import Rule, check, most_operations
+from sgs_kernels.layout import ARITHMETIC_VERSION
 
-# Less work than this is not worth a file until its cell is finished.
+# Less work than this is not worth storing until its cell is finished.
 UNSTORED_SECONDS = 0.05
 
 
@@ -33,19 +36,16 @@ class Cell(NamedTuple):
     target: float | None  # as given
 
 
-def cell_key(
-    content: str, problem: Problem, settings: Settings, target: float | None, memory: int
-) -> str:
+def cell_key(subject: str, settings: Settings, target: float | None, memory: int) -> str:
     """A target that is not given follows from the rest, so shards need not find each other's."""
-    decisive = asdict(settings) | {"target": ["found", memory] if target is None else repr(target)}
-    text = json.dumps([content, sorted(problem.evidence.items()), decisive], sort_keys=True)
+    decisive = vars(settings) | {"target": ["found", memory] if target is None else repr(target)}
+    text = json.dumps([ARITHMETIC_VERSION, subject, decisive], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _shard(record: Record) -> Shard:
-    zeros, loss, run, states = record.details["best"]
-    best = Best(zeros, loss, run, tuple(map(int, states.split())))
-    return Shard(record.first_run, span(record).stop, record.histograms, best)
+def subject_text(content: str, problem: Problem) -> str:
+    """The network and the evidence, as they enter a key."""
+    return f"{content} {json.dumps(sorted(problem.evidence.items()))}"
 
 
 class CellJob(Job):
@@ -53,37 +53,42 @@ class CellJob(Job):
         self,
         cell: Cell,
         parcel: Parcel,
+        describer: Describer,
         target: Target,
         rule: Rule,
         stored: Stored,
         changed: dict[str, "CellJob"],
     ) -> None:
         settings = replace(cell.settings, target=target.value)
-        super().__init__(parcel, settings, rule.runs, map(_shard, stored.records))
-        self.cell, self._source, self._rule, self._changed = cell, target.source, rule, changed
-        self._per_run = most_operations(
-            settings.max_flips, settings.max_tries, settings.max_run_flips
-        )
-        self._checks = stored.checks
-        self.records = {span(record): record for record in stored.records}
+        super().__init__(parcel, settings, rule.runs, map(describer.shard, stored.pieces))
+        self.cell, self._describer, self._source = cell, describer, target.source
+        self._rule, self._changed = rule, changed
+        self._per_run, self._checks = most_operations(settings), dict(stored.checks)
+        self._stored = {piece.runs: piece for piece in stored.pieces}
         # The seconds of each range, stored or not, until they are added up in a longer one.
-        self._seconds = {runs.start: r.search_seconds or 0.0 for runs, r in self.records.items()}
+        self._seconds = {piece.runs.start: piece.search_seconds for piece in stored.pieces}
         self._unstored = 0.0
-        for record in stored.records:
-            self.backends.update(record.details["backend"].split("+"))
+        for piece in stored.pieces:
+            self.backends.update(piece.backend.split("+"))
         self.status: str | None = None
         self._advance()
 
     def _advance(self) -> None:
         made = self.pieces[0].end if 0 in self.pieces else 0
-        goal, status = self._rule.goal(self._checks, self._per_run)
-        if made == goal and not status:
+        if made == self.goal and made and made not in self._checks:
             self._checks[made] = check(self.pieces[0].histograms)
-            goal, status = self._rule.goal(self._checks, self._per_run)
+        goal, status = self._rule.goal(self._checks, self._per_run)
         self.extend(goal)
         self.status = status if made == goal else None
         if self.status or self._unstored >= UNSTORED_SECONDS:
             self._changed[self.cell.entry.key] = self
+
+    def accepts(self, shard: Shard) -> bool:
+        """Not if the budget may have run out at an earlier rung."""
+        checks = self._checks | {shard.end: check(shard.histograms)}
+        if accepted := self._rule.goal(checks, self._per_run)[0] >= shard.end:
+            self._checks = checks
+        return accepted
 
     def enter(self, shard: Shard, seconds: float, backend: str) -> None:
         super().enter(shard, seconds, backend)
@@ -91,47 +96,42 @@ class CellJob(Job):
         self._unstored += seconds
         self._advance()
 
-    def _record(self, piece: Shard, machine: dict[str, Any]) -> Record:
-        inside = [first for first in self._seconds if piece.first <= first < piece.end]
-        seconds = self._seconds[piece.first] = sum(self._seconds.pop(first) for first in inside)
-        backend = "+".join(sorted(self.backends))
-        result = sample_result(
-            self.cell.problem,
-            self.settings,
-            piece,
-            target_source=self._source,
-            backend=backend,
-            threads=1,  # the seconds are those of all threads, added up
-            seconds=seconds,
-            stopped_by=None,
-        )
-        assert piece.best
-        record = to_record(result)
-        details = {
-            "cell": self.cell.entry.key,
-            "best": [*piece.best[:3], " ".join(map(str, piece.best.states))],
-            "checks": [[runs, *seen] for runs, seen in sorted(self._checks.items())],
-        }
-        return replace(
-            record,
-            network=self.cell.entry.network,
+    def _piece(self, shard: Shard, machine: dict[str, Any]) -> Piece:
+        inside = [first for first in self._seconds if shard.first <= first < shard.end]
+        seconds = self._seconds[shard.first] = sum(self._seconds.pop(first) for first in inside)
+        backend, checks = "+".join(sorted(self.backends)), dict(self._checks)
+        if not shard.first and shard.end not in checks:  # a later rule may end here
+            checks[shard.end] = check(shard.histograms)
+        assert shard.best
+        utility, assignment = self._describer.explain(shard.best.states)
+        return Piece(
+            key=self.cell.entry.key,
+            runs=range(shard.first, shard.end),
+            histograms=shard.histograms,
+            assignment=assignment,
             network_hash=self.cell.content,
-            first_run=piece.first,
-            details={**record.details, **details},
+            evidence=self._describer.evidence,
+            settings=self.settings,
+            target_source=self._source,
+            best_run=shard.best.run,
+            best_utility=utility,
+            best_rank=shard.best[:2],
+            checks=checks,
+            search_seconds=seconds,
+            backend=backend,
             hardware=machine | {"backend": backend},
+            versions=current_versions(),
+            arithmetic_version=ARITHMETIC_VERSION,
         )
 
-    def store(self, folder: StudyFolder, machine: dict[str, Any]) -> None:
-        records = {}
-        for _, piece in sorted(self.pieces.items()):
-            runs = range(piece.first, piece.end)
-            records[runs] = self.records.get(runs) or self._record(piece, machine)
-            if runs not in self.records:
-                folder.save(self.cell.entry.key, records[runs])
-        self.records, self._unstored = records, 0.0
-
-    def stored(self) -> Stored:
-        return Stored(list(self.records.values()), self._checks, self.status or "unfinished")
+    def to_store(self, machine: dict[str, Any]) -> Stored:
+        """All its finished runs, which the caller must store."""
+        pieces = {}
+        for _, shard in sorted(self.pieces.items()):
+            runs = range(shard.first, shard.end)
+            pieces[runs] = self._stored.get(runs) or self._piece(shard, machine)
+        self._stored, self._unstored = pieces, 0.0
+        return Stored(list(pieces.values()), self._checks, self.status or "unfinished")
 
 
 def _targets(
@@ -144,10 +144,8 @@ def _targets(
 
     known = {}
     for cell in cells:
-        for record in stored[cell.entry.key].records[:1]:
-            value = record.details["target"]  # JSON has no infinity
-            if value is not None:
-                known[question(cell)] = Target(value, record.details["target_source"])
+        for piece in stored[cell.entry.key].pieces[:1]:
+            known[question(cell)] = Target(piece.settings.target, piece.target_source)
     unfinished = [cell for cell in cells if stored[cell.entry.key].status == "unfinished"]
     wanted = {question(cell): cell for cell in unfinished if question(cell) not in known}
     with reporter.bar(len(wanted), "targets") as advance:
@@ -183,8 +181,8 @@ class Sweeper:
     ) -> None:
         self._folder, self._reporter = folder, reporter
         cells = list({cell.entry.key: cell for cell in cells}.values())  # equal cells share runs
-        self.stored = {c.entry.key: folder.stored(c.entry.key, rule, reporter.note) for c in cells}
-        self.reused = sum(r.runs for stored in self.stored.values() for r in stored.records)
+        self.stored = {cell.entry.key: folder.stored(cell.entry.key, rule) for cell in cells}
+        self.reused = sum(len(p.runs) for stored in self.stored.values() for p in stored.pieces)
         targets = _targets(cells, self.stored, memory, threads, reporter)
 
         # Cells on one network share its tensors, and run one after another.
@@ -193,21 +191,24 @@ class Sweeper:
             if cell.entry.key in targets:
                 groups.setdefault((cell.problem, cell.settings.additive), []).append(cell)
         self._changed: dict[str, CellJob] = {}
-        self._jobs = []
+        self._jobs, likely = [], rule.likely()
         for (problem, additive), group in groups.items():
             heuristics = frozenset().union(*(cell.settings.heuristics for cell in group))
-            parcel = Parcel(problem, heuristics, additive)
+            parcel, describer = Parcel(problem, heuristics, additive), Describer(problem, additive)
             for cell in group:
-                key = cell.entry.key
-                job = CellJob(cell, parcel, targets[key], rule, self.stored[key], self._changed)
+                target, stored = targets[cell.entry.key], self.stored[cell.entry.key]
+                job = CellJob(cell, parcel, describer, target, rule, stored, self._changed)
+                if not stored.checks and not stored.pieces:
+                    job.likely = likely
                 self._jobs.append(job)
         self._finished = len(cells) - len(self._jobs)
 
     def _store_changes(self, machine: dict[str, Any]) -> None:
-        for key, job in list(self._changed.items()):
-            job.store(self._folder, machine)
-            self.stored[key] = job.stored()
-            self._finished += bool(self._changed.pop(key).status)
+        changes = {key: job.to_store(machine) for key, job in self._changed.items()}
+        self._folder.save([piece for stored in changes.values() for piece in stored.pieces])
+        self._finished += sum(bool(job.status) for job in self._changed.values())
+        self.stored |= changes
+        self._changed.clear()
 
     def run(self, pool: Pool, backend: str, time_limit: float) -> Outcome:
         machine = hardware(backend, 1, cluster=not isinstance(pool, LocalPool))
@@ -228,7 +229,5 @@ class Sweeper:
                 ) from None
         self._changed |= {job.cell.entry.key: job for job in self._jobs if not job.status}
         self._store_changes(machine)
-        self._folder.tidy(
-            (key, span(stored.first)) for key, stored in self.stored.items() if stored.first
-        )
+        self._folder.tidy(piece for stored in self.stored.values() for piece in stored.pieces)
         return outcome

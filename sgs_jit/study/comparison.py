@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sgs_jit.analysis.resampling import ALPHA, Estimate
-from sgs_jit.analysis.summary import Analysis
+from sgs_jit.analysis.summary import run_outcomes
 from sgs_jit.model.errors import InputError, listing
 from sgs_jit.results.record import Record, strict
 from sgs_jit.study import effects
@@ -17,8 +17,8 @@ from sgs_jit.study.contenders import (
     pairs,
     same_problem,
     same_target,
-    short_name,
 )
+from sgs_jit.study.selection import short_name
 
 COSTS = ("operations", "flips", "seconds")
 _STEPS = ("flips", "steps", "operations")
@@ -161,7 +161,7 @@ def _priced(record: Record, cost: str) -> _Priced:
     return _Priced(
         price.unit,
         effects.expense(next(ends), next(ends), price.scale),
-        effects.Curve(Analysis(record)._runs(price.measure), price.scale),
+        effects.Curve(run_outcomes(record, price.measure), price.scale),
     )
 
 

@@ -3,29 +3,22 @@
 import json
 import math
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sgs_jit.formats import run_lengths
-from sgs_jit.formats.files import blaming
-from sgs_jit.formats.load import FORMATS
-from sgs_jit.formats.tabular import Row, TextTable, read_table
-from sgs_jit.model.errors import InputError, listing
+from sgs_jit.formats.run_lengths import read_groups
+from sgs_jit.model.errors import InputError
 from sgs_jit.model.evidence import fold
 from sgs_jit.results import store
 from sgs_jit.results.histogram import of_single_tries
 from sgs_jit.results.record import Record
-from sgs_jit.study.folder import is_study, load_cells
+from sgs_jit.study.folder import is_study
 from sgs_jit.study.result import label as as_text
+from sgs_jit.study.selection import load_cells, short_name
 from sgs_kernels.layout import TARGET_TOLERANCE
-
-NETWORK_COLUMNS = ("instance", "network", "problem")
-SOLVER_COLUMNS = ("solver", "algorithm", "alg", "configuration")
-_SUFFIXES = re.compile(f"({'|'.join(map(re.escape, FORMATS))})?(\\.gz|\\.xz)?$", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,34 +49,8 @@ class Reading(NamedTuple):
     notes: list[str]
 
 
-def short_name(network: str) -> str:
-    """A file's name without its folder and extensions."""
-    return _SUFFIXES.sub("", re.split(r"[/\\]", network)[-1], count=1) or network
-
-
-def _equal(value: Any, wanted: str) -> bool:
-    try:
-        return float(value) == float(wanted)
-    except (TypeError, ValueError):
-        return as_text(value) == wanted
-
-
 def _read_study(path: Path, where: Mapping[str, str]) -> Reading:
-    cells = load_cells(path)
-    if not cells:
-        raise InputError(f"{path}: the study has no runs yet. Run sweep first.")
-    filtered = set(where) & {"network", *(axis for cell in cells for axis in cell.grid)}
-    for name in sorted(filtered):
-        values = [cell.network if name == "network" else cell.grid.get(name) for cell in cells]
-        cells = [
-            cell
-            for cell, value in zip(cells, values, strict=True)
-            if _equal(value, where[name])
-            or (name == "network" and short_name(cell.network) == short_name(where[name]))
-        ]
-        if not cells:
-            known = listing(list(dict.fromkeys(map(as_text, values))))
-            raise InputError(f"{path}: no cell has {name}={where[name]}. The values are {known}.")
+    cells, filtered = load_cells(path, where)
     grids = [{axis: as_text(value) for axis, value in cell.grid.items()} for cell in cells]
     varying = {axis for grid in grids for axis in grid if grid[axis] != grids[0].get(axis)}
     entries = [
@@ -106,52 +73,21 @@ def read_folder(path: Path, where: Mapping[str, str]) -> Reading:
     return Reading([Entry(record.network, record) for record in records], set(), [])
 
 
-def _table_record(runs: run_lengths.RunLengths, name: str) -> Record:
-    histograms = of_single_tries(*runs.lengths, start=runs.start)
-    return Record(algorithm=runs.solver, unit=runs.unit, histograms=histograms, network=name)
-
-
 def read_runs(
     source: Any, column: str | None, cutoff: int | None, where: Mapping[str, str]
 ) -> Reading:
-    """Another solver's runs, split by the columns that name solvers and networks."""
-    is_path = isinstance(source, str | os.PathLike)
-    name = os.fspath(source) if is_path else "table"
-    if is_path and run_lengths._ubcsat_text(Path(os.path.expanduser(name))) is not None:
-        runs = run_lengths.read_run_lengths(source, column=column, cutoff=cutoff)
-        notes = [f"{name}: {note}" for note in runs.notes]
-        return Reading([Entry(None, _table_record(runs, name))], set(), notes)
-    names = run_lengths._spellings([*run_lengths._UNITS, *run_lengths._OUTCOME_COLUMNS])
-    table = read_table(source, [*names, *where, *([column] if column else [])])
-    keys = [run_lengths._key(own) for own in table.header]
-    own_where = {key: value for key, value in where.items() if run_lengths._key(key) in keys}
-    with blaming(name):
-        # Reading the table whole first gives its faults and notes once.
-        whole = run_lengths._interpret(table, column, cutoff, own_where)
-        notes = [f"{name}: {note}" for note in whole.notes if " are pooled" not in note]
-        groups: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
-        solvers = [at for at, key in enumerate(keys) if key in SOLVER_COLUMNS]
-        networks = [at for at, key in enumerate(keys) if key in NETWORK_COLUMNS]
-        spellings: dict[tuple[int, str], str] = {}  # the first of each name stands for the rest
-        for row in run_lengths._chosen_rows(table, own_where, []):
-            cells = enumerate(_cells(row, own, table.header) for own in (solvers, networks))
-            solver, network = (spellings.setdefault((at, fold(cell)), cell) for at, cell in cells)
-            groups[solver, network or None].append(row)
-        several, entries = len({solver for solver, _ in groups}) > 1, []
-        for (solver, instance), rows in groups.items():
-            runs = run_lengths._interpret(TextTable(table.header, rows), column, cutoff, {})
-            record = _table_record(runs._replace(start=whole.start), instance or name)
-            entries.append(Entry(instance, record, solver * several))
-    return Reading(entries, set(own_where), notes)
-
-
-def _cells(row: Row, places: Sequence[int], header: Sequence[str]) -> str:
-    cells = [run_lengths._cell(row, at) for at in places]
-    if cells and not any(cells):
-        raise InputError(
-            f"line {row.line}: the run has no {header[places[0]]!r}. Fill it in on every row."
+    """Another solver's runs, with an entry for each solver and network."""
+    name, groups, filtered, notes = read_groups(source, column=column, cutoff=cutoff, where=where)
+    several, entries = len({solver for solver, _ in groups}) > 1, []
+    for (solver, network), runs in groups.items():
+        record = Record(
+            algorithm=runs.solver,
+            unit=runs.unit,
+            histograms=of_single_tries(*runs.lengths, start=runs.start),
+            network=network or name,
         )
-    return " ".join(filter(None, cells))
+        entries.append(Entry(network or None, record, solver * several))
+    return Reading(entries, filtered, [f"{name}: {note}" for note in notes])
 
 
 def contenders(sources: Sequence[tuple[str, Sequence[Entry]]]) -> list[Contender]:

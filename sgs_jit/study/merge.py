@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from sgs_jit.model.errors import InputError
-from sgs_jit.results.record import Record
-from sgs_jit.study.folder import Entry, Index, StudyFolder, is_study, span
+from sgs_jit.study.folder import StudyFolder, is_study
+from sgs_jit.study.index import Entry, Index
+from sgs_jit.study.piece import Piece
 from sgs_jit.study.result import SweepResult, cell_result, label
 
 
@@ -26,28 +27,28 @@ def _difference(first: Index, second: Index) -> str | None:
     return None
 
 
-def _turns(index: Index) -> dict[str, int]:
-    return {entry.key: entry.turn for entry in index.entries}
-
-
-def _gather(sources: Sequence[StudyFolder], index: Index) -> dict[str, list[Record]]:
-    """Each cell's records, all read and checked before anything is written."""
-    gathered: dict[str, list[Record]] = {}
-    targets: dict[tuple[str | None, str, str], tuple[float, StudyFolder]] = {}
-    for entry in {entry.key: entry for entry in index.entries}.values():
-        found = [(source, source.stored(entry.key, index.rule).records) for source in sources]
-        found = [(source, records) for source, records in found if records]
-        if len(found) > 1:
-            raise InputError(
-                f"duplicate results: {found[0][0].path} and {found[1][0].path} both hold runs of "
-                f"{_describe(entry)}. Give each shard once, all with the same N."
-            )
-        for source, records in found:
-            gathered[entry.key], record = records, records[0]
-            if record.details["target_source"] != "given":
-                asked = record.network_hash, str(record.evidence), record.settings["utility"]
-                target, other = targets.setdefault(asked, (record.details["target"], source))
-                if target != record.details["target"]:
+def _gather(sources: Sequence[StudyFolder], index: Index) -> dict[str, Sequence[Piece]]:
+    """Each cell's pieces, all read and checked before anything is written."""
+    entries = {entry.key: entry for entry in index.entries}
+    gathered: dict[str, Sequence[Piece]] = {}
+    holders: dict[str, StudyFolder] = {}
+    targets: dict[tuple[str, str, str], tuple[float, StudyFolder]] = {}
+    for source in sources:
+        source.load(entries)
+        for key in source.held:
+            entry, pieces = entries[key], source.stored(key, index.rule).pieces
+            if not pieces:
+                continue
+            if holders.setdefault(key, source) is not source:
+                raise InputError(
+                    f"duplicate results: {holders[key].path} and {source.path} both hold runs of "
+                    f"{_describe(entry)}. Give each shard once, all with the same N."
+                )
+            gathered[key], piece = pieces, pieces[0]
+            if piece.target_source != "given":
+                asked = piece.network_hash, str(piece.evidence), piece.settings.utility
+                target, other = targets.setdefault(asked, (piece.settings.target, source))
+                if target != piece.settings.target:
                     raise InputError(
                         f"mismatched results: {other.path} and {source.path} found different "
                         f"targets for {entry.network}. Use one release of sgs-jit for all shards."
@@ -68,29 +69,25 @@ def merge_folders(sources: Sequence[StudyFolder], out: StudyFolder) -> SweepResu
     if is_study(out.path):
         others.append((out, out.read_index()))
     for source, other in others[1:]:
-        mismatched = f"mismatched results: {sources[0].path} and {source.path}"
         if difference := _difference(index, other):
             remedy = "Only shards of one study can be merged."
             remedy = "Merge into a new folder." if source is out else remedy
-            raise InputError(f"{mismatched} have {difference}. {remedy}")
-        if source is not out and _turns(index) != _turns(other):
             raise InputError(
-                f"{mismatched} deal the cells to shards differently, because the study grew "
-                "before one of them began. Delete the later one, and run its shard again into a "
-                "folder that holds a copy of the other's study.json."
+                f"mismatched results: {sources[0].path} and {source.path} have {difference}. "
+                f"{remedy}"
             )
     gathered = _gather(sources, index)
-    for key, records in gathered.items():
-        for old in out.records(key)[:1]:
-            if differences := old.mismatches(records[0]):
-                raise InputError(
-                    f"mismatched results: {out.place(key, span(old))} differs from the same cell "
-                    f"of a shard in {', '.join(differences)}. Merge into a new folder."
-                )
+    out.load()
+    for key, pieces in gathered.items():
+        if any(old.settings != pieces[0].settings for old in out.pieces(key)):
+            raise InputError(
+                f"mismatched results: cell {key} has another target in {out.path} than in its "
+                "shard. Merge into a new folder."
+            )
+    merged = [piece for pieces in gathered.values() for piece in pieces]
     out.write_index(index)
-    for key, records in gathered.items():
-        for record in records:
-            out.save(key, record)
-    cells = [cell_result(out, entry, out.stored(entry.key, index.rule)) for entry in index.entries]
-    reused = sum(record.runs for records in gathered.values() for record in records)
+    out.save(merged)
+    out.tidy(merged)
+    cells = [cell_result(entry, out.stored(entry.key, index.rule)) for entry in index.entries]
+    reused = sum(len(piece.runs) for piece in merged)
     return SweepResult(name=index.name, folder=out.path, cells=cells, runs_reused=reused)

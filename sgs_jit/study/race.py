@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgs_jit.compile.formula import as_formula
 from sgs_jit.compile.tensors import Compiled
-from sgs_jit.engine.cpu import CpuWorker, LanesWorker
+from sgs_jit.engine.cpu import CpuWorker, worker_maker
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.results.settings import Settings
@@ -67,7 +66,7 @@ class Track:
         self.courses, self.threads, self._tick = courses, threads, tick
         self._numbers = itertools.count(0, BATCH_RUNS)
         self._stop, self._lock = new_stop_flag(), threading.Lock()
-        self._formulas = [as_formula(course.compiled) for course in courses]
+        self._makers = [worker_maker(course.compiled) for course in courses]
         self._idle: deque[tuple[int, CpuWorker]] = deque(maxlen=IDLE_WORKERS + threads)
 
     def _worker(self, course: int, plan: Plan) -> CpuWorker:
@@ -78,8 +77,7 @@ class Track:
                     del self._idle[at]
                     worker.follow(plan)
                     return worker
-        tensors, formula = self.courses[course].compiled.tensors, self._formulas[course]
-        return LanesWorker(tensors, plan, formula) if formula else CpuWorker(tensors, plan)
+        return self._makers[course](plan)
 
     def batch(self, course: int, seconds: float, **changes: Any) -> Batch:
         if self._stop[0]:

@@ -9,15 +9,29 @@ from typing import Any
 
 from sgs_jit.formats.answers import csv_lines
 from sgs_jit.results.histogram import add_all
-from sgs_jit.results.record import Record, strict
+from sgs_jit.results.record import strict
 from sgs_jit.results.sample import SampleResult
 from sgs_jit.results.settings import Settings
-from sgs_jit.study.folder import Entry, Stored, StudyFolder, span
+from sgs_jit.study.index import Entry
+from sgs_jit.study.piece import Piece, Stored
 
 _COLUMNS = (
     *("status", "runs", "successes", "mean_flips", "mean_flips_se"),
-    *("mean_operations", "mean_operations_se", "search_seconds", "digest"),
+    *("mean_operations", "mean_operations_se", "search_seconds", "digest", "key"),
 )
+
+
+class _FromJson:
+    """A field that is given as JSON, and parsed when it is first read."""
+
+    def __get__(self, cell: object, owner: object = None) -> Any:
+        held = {} if cell is None else vars(cell)
+        if isinstance(held.get("_assignment"), str):
+            held["_assignment"] = json.loads(held["_assignment"])
+        return held.get("_assignment")
+
+    def __set__(self, cell: object, value: Any) -> None:
+        vars(cell)["_assignment"] = value
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,53 +41,56 @@ class CellResult(SampleResult):
     grid: Mapping[str, Any]
     family: str | None
     status: str
-    folder: Path | None
+    key: str
+    assignment: Any = _FromJson()
 
     def to_dict(self) -> dict[str, Any]:
         report = super().to_dict()
         grid = strict(self.grid)
-        if self.folder is None:  # nothing ran, so nothing else is known
+        if not self.runs:  # nothing ran, so nothing else is known
             report["settings"] = {}
         return report | {
             "settings": grid | report["settings"],
             "grid": grid,
             "family": self.family,
             "status": self.status,
-            "folder": self.folder and str(self.folder),
+            "key": self.key,
         }
 
 
-def _facts(record: Record | None) -> dict[str, Any]:
-    details = record.details if record else {}
-    settings = Settings(init={}, search={}, target=math.nan)
-    if record:
-        target = record.settings["target"]
-        if target is None:  # JSON has no infinity, and only one of them is ever reached
-            target = -math.inf if record.successes else math.inf
-        settings = Settings(**{**record.settings, "target": target}, seed=record.seed or 0)
-    utility = details.get("best_utility")
+def _facts(piece: Piece | None) -> dict[str, Any]:
+    if piece is None:
+        return {
+            "settings": Settings(init={}, search={}, target=math.nan),
+            "evidence": {},
+            "histograms": add_all(),
+            "search_seconds": 0.0,
+        } | dict.fromkeys(("target_source", "best_utility", "best_run", "assignment", "backend"))
     return {
-        "settings": settings,
-        "evidence": record.evidence if record else {},
-        "histograms": record.histograms if record else add_all(),
-        "search_seconds": (record and record.search_seconds) or 0.0,
-        "best_utility": -math.inf if record and utility is None else utility,
-        "threads": 1,
-        "stopped_by": None,
-        "_network_hash": record and record.network_hash,
-        "_hardware": record.hardware if record else {},
-    } | {name: details.get(name) for name in ("target_source", "best_run", "assignment", "backend")}
+        "settings": piece.settings,
+        "evidence": piece.evidence,
+        "histograms": piece.histograms,
+        "search_seconds": piece.search_seconds,
+        "target_source": piece.target_source,
+        "best_utility": piece.best_utility,
+        "best_run": piece.best_run,
+        "assignment": piece.assignment,
+        "backend": piece.backend,
+        "_network_hash": piece.network_hash,
+        "_hardware": piece.hardware,
+    }
 
 
-def cell_result(folder: StudyFolder, entry: Entry, stored: Stored) -> CellResult:
-    record = stored.first
+def cell_result(entry: Entry, stored: Stored) -> CellResult:
     return CellResult(
         network=entry.network,
         grid=entry.grid,
         family=entry.family,
         status=stored.status,
-        folder=folder.place(entry.key, span(record)) if record else None,
-        **_facts(record),
+        key=entry.key,
+        threads=1,  # the seconds are those of all threads, added up
+        stopped_by=None,
+        **_facts(stored.first),
     )
 
 
@@ -108,6 +125,8 @@ class SweepResult:
 
 def label(value: Any) -> str:
     """A grid's value as text."""
+    if type(value) in (int, float) and abs(value) < math.inf:  # the commonest
+        return repr(value).removesuffix(".0")
     if isinstance(value, Mapping):
         return ",".join(f"{name}={label(item)}" for name, item in value.items()) or "none"
     if isinstance(value, list | tuple):
@@ -118,10 +137,9 @@ def label(value: Any) -> str:
 def table_lines(result: SweepResult) -> Iterable[str]:
     """cells.csv: a row for each cell."""
     axes = list(result.cells[0].grid)
-    rows = [["network", "family", *axes, *_COLUMNS, "folder"]]
+    rows = [["network", "family", *axes, *_COLUMNS]]
     for cell in result.cells:
         values = [cell.family, *map(label, cell.grid.values())]
         values += [getattr(cell, name) for name in _COLUMNS]
-        values.append(cell.folder.relative_to(result.folder).as_posix() if cell.folder else None)
         rows.append([cell.network, *("" if value is None else str(value) for value in values)])
     return csv_lines(rows)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sgs_jit.results.estimates import mean_per_success
 from sgs_jit.results.histogram import Histograms
+from sgs_jit.results.settings import Settings
 
 Z = 1.96
 # Fewer say too little about the spread of a skewed law.
@@ -32,7 +33,7 @@ Checks = Mapping[int, Check]
 def check(histograms: Histograms) -> Check:
     succeeded = histograms["flips_succeeded"]
     mean, error = mean_per_success(succeeded, histograms["flips_censored"])
-    operations = sum(histograms[f"operations_{end}"].total for end in ("succeeded", "censored"))
+    operations = histograms["operations_succeeded"].total + histograms["operations_censored"].total
     return Check(succeeded.count, operations, error and Z * error / mean)
 
 
@@ -44,11 +45,11 @@ def ladder(end: int) -> Iterator[int]:
         runs += runs // 3 if runs % 3 == 0 else runs // 2
 
 
-def most_operations(max_flips: int | None, max_tries: int | None, run_flips: int | None) -> float:
+def most_operations(settings: Settings) -> float:
     """A bound on the operations of one run."""
-    tries = max_tries or math.inf
+    tries, max_flips = settings.max_tries or math.inf, settings.max_flips
     flips = math.inf if max_flips is None else max_flips and max_flips * tries
-    return tries + min(flips, run_flips or math.inf)
+    return tries + min(flips, settings.max_run_flips or math.inf)
 
 
 class Rule(NamedTuple):
@@ -75,12 +76,18 @@ class Rule(NamedTuple):
             for at, seen in checks.items()
         )
 
+    def likely(self) -> int:
+        """The first goal of a cell that stays within its budget."""
+        return self._replace(budget=math.inf).goal({}, 0)[0]
+
     def goal(self, checks: Checks, per_run: float) -> tuple[int, str | None]:
         """How many runs are certainly needed, and the cell's status if that is known to be all.
 
         `per_run` bounds a run's operations. Rungs at which nothing can stop are passed over.
         """
-        for runs in ladder(self.runs):
+        last = checks.get(self.runs)
+        cheap = last and last.operations < (self.budget or HOPELESS_OPERATIONS)
+        for runs in () if cheap and not self.precision else ladder(self.runs):
             seen, spent = checks.get(runs), self._may_be_spent(runs, checks, per_run)
             if seen is None:
                 if spent or (self.precision and runs >= LEAST_RUNS):
@@ -89,10 +96,9 @@ class Rule(NamedTuple):
                 return runs, "done"
             elif spent:
                 return runs, "censored"
-        seen = checks.get(self.runs)
-        if seen is None:
+        if last is None:
             return self.runs, None
-        if not seen.successes:
+        if not last.successes:
             return self.runs, "censored"
-        imprecise = self.precision and not self._is_precise(self.runs, seen)
+        imprecise = self.precision and not self._is_precise(self.runs, last)
         return self.runs, "imprecise" if imprecise else "done"

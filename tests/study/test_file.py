@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -116,18 +117,19 @@ def test_impossible_evidence_is_reported_before_any_work(tmp_path):
 
 def test_the_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "s.toml").write_text(ASIA + "runs = 50\n[grid]\nmax_flips = [5, inf]")
+    (tmp_path / "s.toml").write_text(
+        f"{ASIA}runs = 50\n[grid]\nseed = {[*range(10)]}\nmax_flips = [5, inf]"
+    )
 
     def run(line):
         return CliRunner().invoke(app, line.split())
 
-    assert (
-        "shard 1/2: 1 cell on 1 network, 50 runs" in run("sweep s.toml --out a --shard 1/2").stdout
-    )
-    assert "1 cell unfinished" in run("merge a --out all").stdout
+    summary = run("sweep s.toml --out a --shard 1/2").stdout
+    own = int(re.search(r"shard 1/2: (\d+) cells on 1 network", summary)[1])
+    assert f"{20 - own} cells unfinished" in run("merge a --out all").stdout
     report = json.loads(run("sweep s.toml --out all --json").stdout)
-    assert report["runs_reused"] == 50
-    assert [cell["settings"]["max_flips"] for cell in report["cells"]] == [5, None]
+    assert report["runs_reused"] == 50 * own
+    assert [cell["settings"]["max_flips"] for cell in report["cells"][:2]] == [5, None]
     for line in "--out a --shard 3/2", "--out a --shard 1", "--out s.toml", "--out a --report x":
         assert run(f"sweep s.toml {line}").exit_code == 2
     assert run("merge a nowhere --out b").exit_code == 2

@@ -1,21 +1,24 @@
 import csv
 import errno
+import hashlib
 import json
 import os
 import shutil
 import signal
 import threading
+from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sgs_jit
 from sgs_jit import InputError
-from sgs_jit.engine import pools
-from sgs_jit.results import parquet
+from sgs_jit.engine import cpu, dispatch, pools, tasks
 from sgs_jit.study import cells as study_cells
-from sgs_jit.study import stopping
-from sgs_jit.study.folder import StudyFolder, load_cells, span
+from sgs_jit.study import folder as study_folder
+from sgs_jit.study import pack, stopping
+from sgs_jit.study.folder import StudyFolder
 
 FORMULA = "bpart:v=12,c=40,seed=1"
 STUDY = {
@@ -34,6 +37,19 @@ def sweep(out, study=STUDY, changes=(), **options):
 
 def digests(result):
     return [cell.digest for cell in result.cells]
+
+
+def packs(out):
+    return sorted(Path(out).glob("runs/*.parquet"))
+
+
+def rows(out):
+    """Each stored piece's key and runs."""
+    return [at for path in packs(out) for at in pack.places(pack.decode(path.read_bytes()))]
+
+
+def whole(result):
+    return [(cell.key, range(cell.runs)) for cell in result.cells]
 
 
 @pytest.fixture(scope="module")
@@ -61,17 +77,113 @@ def test_a_cell_is_the_sample_of_its_settings(unbroken):
     json.dumps(unbroken.to_dict(), allow_nan=False)
 
 
-def test_analyze_and_load_cells_open_what_is_stored(unbroken):
-    stored = load_cells(unbroken.folder)
-    assert [cell.record.digest for cell in stored] == digests(unbroken)
-    assert sgs_jit.analyze(unbroken.cells[1].folder).runs == 600
+def test_a_stored_cell_is_read_back_as_it_was_made(tmp_path):
+    study = STUDY | {"runs": 20, "settings": {"max_run_flips": 70_000, "max_flips": "inf"}}
+    study["grid"] = {"target": [-9, "-inf", "inf"], "utility": ["additive", "multiplicative"]}
+    study["networks"] = [{"network": "example:asia", "evidence": {"either": "yes"}}]
+    made, read = (sweep(tmp_path, study) for _ in range(2))
+    assert read.runs_reused == 120
+    for before, after in zip(made.cells, read.cells, strict=True):
+        assert (after.to_dict(), after.settings) == (before.to_dict(), before.settings)
+        options = {"evidence": {"either": "yes"}, "runs": 20, "seed": 3} | study["settings"]
+        alone = sgs_jit.sample("example:asia", **options, **after.grid)
+        for name in "digest", "best_utility", "assignment":
+            assert getattr(after, name) == getattr(alone, name)
+
+
+def test_analyze_and_compare_open_single_cells(unbroken):
+    out, (first, second, *_) = unbroken.folder, unbroken.cells
+    where = {"network": "example:asia", "noise": "0.50"}
+    for analysis in sgs_jit.analyze(out, where=where), sgs_jit.analyze(out / second.key):
+        assert analysis.to_dict()["digest"] == second.digest
+    (pair,) = sgs_jit.compare(out / first.key, out / second.key).pairs
+    assert pair.ratio.value == pytest.approx(second.mean_operations / first.mean_operations)
+    for wrong, message in (
+        ({}, "4 cells.*--where network=example:asia --where noise=0.1"),
+        ({"noize": 0.1}, "Did you mean"),
+        ({"noise": 0.2}, "no cell has noise=0.2"),
+    ):
+        with pytest.raises(InputError, match=message):
+            sgs_jit.analyze(out, where=wrong)
+    with pytest.raises(InputError, match="no cell has key="):
+        sgs_jit.analyze(out / ("0" * 16))
+
+
+def test_pandas_opens_what_is_stored(unbroken):
     with (unbroken.folder / "cells.csv").open() as file:
-        assert [row["digest"] for row in csv.DictReader(file)] == digests(unbroken)
+        listed = [(row["key"], row["digest"]) for row in csv.DictReader(file)]
+    assert listed == [(cell.key, cell.digest) for cell in unbroken.cells]
+    stored = pd.read_parquet(unbroken.folder / "runs").set_index("key")
+    for cell in unbroken.cells:
+        bins = pd.DataFrame(list(stored.flips_succeeded[cell.key]))
+        assert (bins["count"].sum(), bins.high @ bins["count"]) == (600, cell.total_flips)
 
 
 def test_shard_sizes_and_threads_change_nothing(unbroken, tmp_path, tiny_tasks):
     assert digests(sweep(tmp_path, threads=3)) == digests(unbroken)
-    assert len(os.listdir(tmp_path / "cells")) == 4
+    assert Counter(rows(tmp_path)) == Counter(whole(unbroken))
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The runs of each call to a kernel. Tasks are so long that all but two cells are bets."""
+    run, counts = cpu.CpuWorker.run, []
+
+    def counting(self, first, count, stop):
+        counts.append(count)
+        return run(self, first, count, stop)
+
+    monkeypatch.setattr(cpu.CpuWorker, "run", counting)
+    monkeypatch.setattr(pools.LocalPool, "task_seconds", 1000)
+    return counts
+
+
+def test_small_cells_take_one_call_each_and_share_files(tmp_path, calls):
+    study = {"networks": [FORMULA], "runs": 200, "grid": {"seed": list(range(300))}}
+    result = sweep(tmp_path, study, threads=1)
+    assert calls.count(200) == 298
+    assert len(packs(tmp_path)) < 15
+    for cell in result.cells[::50]:
+        assert cell.digest == sgs_jit.sample(FORMULA, runs=200, seed=cell.seed).digest
+
+
+@pytest.mark.parametrize("lost", ["to the budget", "to the clock"])
+def test_a_lost_bet_changes_nothing(tmp_path, calls, monkeypatch, lost):
+    study = {"networks": ["example:asia"], "runs": 400, "cell_budget": 100_000}
+    study["settings"] = {"max_run_flips": 2000}
+    study["grid"] = {"target": [-2.0, -3.0, -4.0, 0.0, -5.0]}
+    if lost == "to the clock":  # the hopeless cell's bet would take minutes
+        study |= {"runs": 10**6, "grid": {"target": [-2.0, -3.0, -4.0, 0.0]}}
+        monkeypatch.setattr(dispatch, "BET_SHARE", 1e9)
+        monkeypatch.setattr(tasks, "LOST_BET", 1e-5)
+    betting = sweep(tmp_path / "a", study, threads=1)
+    assert study["runs"] in calls
+    assert (betting.cells[3].status, betting.cells[3].runs) == ("censored", 64)
+    monkeypatch.setattr(dispatch, "BET_SHARE", 0)
+    assert digests(sweep(tmp_path / "b", study)) == digests(betting)
+
+
+def test_a_study_that_is_stored_often_keeps_few_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(study_folder, "JOINED", 4)
+    study = {"networks": ["example:asia"], "runs": 9}
+    for end in range(1, 14):
+        result = sweep(tmp_path, study, {"grid": {"seed": list(range(end))}})
+        assert (result.runs_reused, len(packs(tmp_path)) < 4) == (9 * (end - 1), True)
+    assert Counter(rows(tmp_path)) == Counter(whole(result))
+
+
+def test_rivals_that_tidy_from_stale_views_lose_nothing(unbroken, tmp_path):
+    source = StudyFolder(unbroken.folder)
+    source.load()
+    pieces = [piece for key in source.held for piece in source.pieces(key)]
+    for own in pieces[:3], pieces[1:]:
+        StudyFolder(tmp_path).save(own)
+    rivals = [StudyFolder(tmp_path) for _ in range(3)]
+    for rival in rivals:
+        rival.load()
+    for rival in rivals:
+        rival.tidy(pieces)
+        assert Counter(rows(tmp_path)) == Counter(whole(unbroken))
 
 
 def test_growing_adds_only_what_is_missing(unbroken, tmp_path):
@@ -134,51 +246,56 @@ def test_a_hopeless_cell_is_censored_and_the_others_finish(tmp_path, monkeypatch
     assert (easy.status, easy.runs) == ("done", 3000)
     lifted = sweep(tmp_path / "b", study, {"cell_budget": "inf"})
     assert (lifted.cells[0].runs, lifted.runs_reused) == (3000, 3012)
-    assert load_cells(tmp_path / "b")[0].record.runs == 3000
+    assert sgs_jit.analyze(tmp_path / "b", where="target=0").runs == 3000
 
 
 @pytest.mark.parametrize("writes", [0, 1, 3])
 def test_a_full_disk_loses_nothing_that_was_stored(
     unbroken, tmp_path, monkeypatch, tiny_tasks, writes
 ):
-    write, written = parquet.write_histograms, []
+    opened, written = Path.open, []
 
-    def limited(histograms, path):
-        if len(written) == writes:
-            path.write_bytes(b"PAR1")
+    def limited(path, mode="r", *arguments, **options):
+        file = opened(path, mode, *arguments, **options)
+        written.extend([path] * (mode == "xb"))
+        if mode == "xb" and len(written) > 1 + writes:  # the index is first
+            file.close()
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        written.append(write(histograms, path))
+        return file
 
     with monkeypatch.context() as patch:
-        patch.setattr(parquet, "write_histograms", limited)
+        patch.setattr(Path, "open", limited)
         with pytest.raises(InputError, match=r"No space left.*same command continues"):
             sweep(tmp_path)
+    assert not list(tmp_path.glob("runs/.*"))
     resumed = sweep(tmp_path)
     assert digests(resumed) == digests(unbroken)
     assert bool(resumed.runs_reused) == bool(writes)
 
 
 def test_every_state_that_a_kill_could_leave_resumes(unbroken, tmp_path, monkeypatch, tiny_tasks):
-    """The folder changes only by renames, so copies from around each are all the states."""
-    rename, states = Path.rename, []
+    """The folder changes only by renames and removals, so copies from before each are all."""
+    states = []
 
-    def copy():
-        states.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(states))))
+    def copying(change):
+        def changed(*paths):
+            states.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(states))))
+            change(*paths)
 
-    def copying(source, target):
-        copy()
-        rename(source, target)
+        return changed
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "rename", copying)
+        patch.setattr(study_folder, "JOINED", 3)
+        patch.setattr(Path, "replace", copying(Path.replace))
+        patch.setattr(Path, "unlink", copying(Path.unlink))
         sweep(tmp_path / "live", threads=2)
-    reused = []
-    for state in states[:: 1 + len(states) // 8]:
+    held = [len({(key, run) for key, runs in rows(state) for run in runs}) for state in states]
+    assert held == sorted(held)
+    assert held[-1] == 2400
+    for state, runs in list(zip(states, held, strict=True))[:: 1 + len(states) // 8]:
         resumed = sweep(state)
-        assert digests(resumed) == digests(unbroken)
-        reused.append(resumed.runs_reused)
-    assert reused == sorted(reused)
-    assert reused[-1] > 1200
+        assert (resumed.runs_reused, digests(resumed)) == (runs, digests(unbroken))
+        assert Counter(rows(state)) == Counter(whole(unbroken))
 
 
 def test_two_sweeps_share_a_folder(unbroken, tmp_path, tiny_tasks):
@@ -192,22 +309,42 @@ def test_two_sweeps_share_a_folder(unbroken, tmp_path, tiny_tasks):
     assert sweep(tmp_path).runs_reused == 2400
 
 
-def test_a_damaged_range_is_set_aside_and_made_again(unbroken, tmp_path, capsys):
-    cell = sweep(tmp_path).cells[0]
-    (cell.folder / "histograms.parquet").write_bytes(b"")
-    with pytest.raises(InputError, match="damaged"):
-        load_cells(tmp_path)
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data.replace(b"PAR1", b"PAR2")])
+def test_a_damaged_pack_is_set_aside_and_made_again(unbroken, tmp_path, capsys, damage):
+    sweep(tmp_path)
+    path = packs(tmp_path)[0]
+    lost = 600 * len(pack.decode(path.read_bytes()))
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=f"{path.name} is damaged"):
+        sgs_jit.compare(tmp_path)
+    with pytest.raises(InputError, match=f"{path.name} is damaged"):
+        sgs_jit.merge([tmp_path], out=tmp_path / "merged")
     resumed = sgs_jit.sweep(STUDY, out=tmp_path)
-    assert (resumed.runs_reused, digests(resumed)) == (1800, digests(unbroken))
+    assert (resumed.runs_reused, digests(resumed)) == (2400 - lost, digests(unbroken))
     assert "set aside" in capsys.readouterr().err
+
+
+def test_a_foreign_or_newer_pack_is_refused_and_kept(unbroken, tmp_path, monkeypatch):
+    table = pack.decode(packs(unbroken.folder)[0].read_bytes())
+    foreign = [b"no table", pack.encode(table.drop_columns("manifest"))]
+    with monkeypatch.context() as patch:
+        patch.setattr(pack, "FORMAT_VERSION", 2)
+        newer = pack.encode(table)
+    (tmp_path / "runs").mkdir()
+    for data in *foreign, newer:
+        path = tmp_path / "runs" / f"{hashlib.sha256(data).hexdigest()[:32]}.parquet"
+        path.write_bytes(data)
+        with pytest.raises(InputError, match="Upgrade" if data is newer else "not a file of a"):
+            sweep(tmp_path)
+        path.unlink()
 
 
 def test_ctrl_c_and_the_time_limit_keep_whole_runs_only(tmp_path, monkeypatch, tiny_tasks):
     study, save = {"networks": [FORMULA], "runs": 10**9}, StudyFolder.save
 
-    def pressing(self, key, record):
-        save(self, key, record)
-        if not record.first_run:
+    def pressing(self, pieces):
+        save(self, pieces)
+        if any(not piece.runs.start for piece in pieces):
             monkeypatch.setattr(StudyFolder, "save", save)
             signal.raise_signal(signal.SIGINT)
 
@@ -221,20 +358,41 @@ def test_ctrl_c_and_the_time_limit_keep_whole_runs_only(tmp_path, monkeypatch, t
     assert cell.digest == sgs_jit.sample(FORMULA, runs=cell.runs).digest
 
 
-def test_shards_merge_into_the_whole(unbroken, tmp_path):
-    folders = [tmp_path / str(number) for number in (1, 2, 3)]
-    shards = [sweep(folder, shard=f"{folder.name}/3") for folder in folders]
-    assert [len(shard.cells) for shard in shards] == [2, 1, 1]
-    assert digests(sweep(tmp_path / "0", shard="0/3")) == digests(shards[2])
-    part = sgs_jit.merge(folders[:2], out=tmp_path / "all")
-    assert [cell.status for cell in part.cells].count("unfinished") == 1
-    json.dumps(part.to_dict(), allow_nan=False)
-    assert digests(sgs_jit.merge(folders, out=tmp_path / "all")) == digests(unbroken)
-    assert sweep(tmp_path / "all").runs_reused == 2400
+MANY = {"networks": ["example:asia"], "runs": 30, "grid": {"seed": list(range(24))}}
 
-    grown = {"grid": {"noise": [0.05, 0.1, 0.5]}}  # the old cells stay in their shards
-    assert sum(sweep(f, changes=grown, shard=f"{f.name}/3").runs_reused for f in folders) == 2400
-    assert sgs_jit.merge(folders, out=tmp_path / "grown").complete
+
+def test_shards_merge_into_the_whole(tmp_path):
+    folders = [tmp_path / str(number) for number in (1, 2, 3)]
+    shards = [sweep(folder, MANY, shard=f"{folder.name}/3") for folder in folders]
+    assert all(shard.cells for shard in shards)
+    assert digests(sweep(tmp_path / "0", MANY, shard="0/3")) == digests(shards[2])
+    part = sgs_jit.merge(folders[:2], out=tmp_path / "all")
+    assert [cell.status for cell in part.cells].count("unfinished") == len(shards[2].cells)
+    json.dumps(part.to_dict(), allow_nan=False)
+    merged = sgs_jit.merge(folders, out=tmp_path / "all")
+    assert digests(merged) == digests(sweep(tmp_path / "plain", MANY))
+    assert Counter(rows(merged.folder)) == Counter(whole(merged))
+    assert sweep(tmp_path / "all", MANY).runs_reused == 24 * 30
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_study_may_grow_before_all_its_shards_begin(tmp_path, shared):
+    folders = [tmp_path / ("shared" if shared else name) for name in "abc"]
+    early = sweep(folders[0], MANY, shard="1/3")
+    grown = MANY | {"networks": [FORMULA, "example:asia"], "runs": 40}
+    grown["grid"] = {"seed": [99, *range(23, -1, -1)]}
+    shards = [sweep(folder, grown, shard=(at, 3)) for at, folder in enumerate(folders, 1)]
+    assert [shard.runs_reused for shard in shards] == [30 * len(early.cells), 0, 0]
+    assert sum(len(shard.cells) for shard in shards) == 50
+    merged = sgs_jit.merge(set(folders), out=tmp_path / "all")
+    assert digests(merged) == digests(sweep(tmp_path / "plain", grown))
+
+
+def test_a_shard_with_no_cells_finishes_and_merges(tmp_path):
+    study, folders = {"networks": ["example:asia"], "runs": 9}, [tmp_path / "1", tmp_path / "2"]
+    for folder in folders:
+        sweep(folder, study, shard=f"{folder.name}/2", report=folder / "report.html")
+    assert sgs_jit.merge(folders, out=tmp_path / "all").complete
 
 
 @pytest.mark.parametrize(
@@ -242,13 +400,13 @@ def test_shards_merge_into_the_whole(unbroken, tmp_path):
     [
         ({}, "1/2", "duplicate results.*both hold"),
         ({}, "3/3", "duplicate results.*both hold"),
-        ({"seed": 4}, "2/2", "mismatched results.*settings or seeds"),
-        ({"runs": 50}, "2/2", "mismatched results.*runs 600 and 50"),
+        ({"networks": [FORMULA]}, "2/2", "mismatched results.*settings or seeds"),
+        ({"runs": 50}, "2/2", "mismatched results.*runs 30 and 50"),
     ],
 )
 def test_merge_refuses_and_writes_nothing(tmp_path, changes, shard, message):
-    sweep(tmp_path / "a", shard="1/2")
-    sweep(tmp_path / "b", changes=changes, shard=shard)
+    sweep(tmp_path / "a", MANY, shard="1/2")
+    sweep(tmp_path / "b", MANY, changes, shard=shard)
     with pytest.raises(InputError, match=message):
         sgs_jit.merge([tmp_path / "a", tmp_path / "b"], out=tmp_path / "all")
     with pytest.raises(InputError, match="named twice"):
@@ -270,8 +428,8 @@ def test_other_versions_are_refused(unbroken, tmp_path, key, message):
 
 
 def test_a_study_in_format_1_still_opens_and_grows(tmp_path):
-    (cell,) = load_cells(STORED)
-    assert (cell.network, cell.grid, span(cell.record)) == ("example:asia", {"seed": 1}, range(40))
+    opened = sgs_jit.analyze(STORED).to_dict()
+    assert (opened["network"], opened["seed"], opened["runs"]) == ("example:asia", 1, 40)
     shutil.copytree(STORED, tmp_path / "old")
     study = {"networks": ["example:asia"], "runs": 60, "grid": {"seed": [1]}}
     grown = sweep(tmp_path / "old", study)

@@ -1,0 +1,54 @@
+"""Between the kernels' best explanation and its stored form, for many cells on one problem."""
+
+import json
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii as quoted
+from operator import getitem, itemgetter
+
+from sgs_jit.compile.problem import Problem
+from sgs_jit.engine.outcome import named_evidence
+from sgs_jit.engine.shard import Best, Shard
+from sgs_jit.study.piece import Piece
+
+# From the free nodes' states to their utility, and to the whole assignment as JSON.
+Explain = Callable[[tuple[int, ...]], tuple[float, str]]
+
+
+def _explainer(problem: Problem, additive: bool) -> Explain:
+    """Gives just what `Network.utility` does, with the work that cells share done once."""
+    network = problem.network
+    pairs = [
+        [f"{quoted(name)}:{quoted(state)}" for state in states]
+        for name, states in zip(network.names, network.states, strict=True)
+    ]
+    constants = [values.item() for scope, values in problem.tables if not scope]
+    lookups = [(values.item, itemgetter(*scope)) for scope, values in problem.tables if scope]
+
+    @lru_cache(16)  # on most networks the cells find the same optimum
+    def explain(states: tuple[int, ...]) -> tuple[float, str]:
+        entries = constants + [entry(own(states)) for entry, own in lookups]
+        utility = -math.inf
+        if additive or all(entries):
+            utility = math.fsum(entries if additive else map(math.log, entries))
+        return utility, f"{{{','.join(map(getitem, pairs, problem.explanation(states)))}}}"
+
+    return explain
+
+
+class Describer:
+    def __init__(self, problem: Problem, additive: bool) -> None:
+        self._problem, self._additive = problem, additive
+        self._explain: Explain | None = None
+        self.evidence = named_evidence(problem)
+
+    def explain(self, states: tuple[int, ...]) -> tuple[float, str]:
+        self._explain = self._explain or _explainer(self._problem, self._additive)
+        return self._explain(states)
+
+    def shard(self, piece: Piece) -> Shard:
+        network, named = self._problem.network, json.loads(piece.assignment)
+        states = [network.states[n].index(named[network.names[n]]) for n in self._problem.free]
+        best = Best(*piece.best_rank, piece.best_run, tuple(states))
+        return Shard(piece.runs.start, piece.runs.stop, piece.histograms, best)

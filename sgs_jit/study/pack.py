@@ -1,0 +1,167 @@
+"""A pack: pieces of any number of cells in one Parquet file, a row for each.
+
+Every later release must read what this writes. docs/studies.md gives the columns.
+"""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sgs_jit.model.errors import InputError
+from sgs_jit.results.histogram import Histogram, bins_of, lower_edges, split, upper_edges
+from sgs_jit.results.parquet import from_column, to_column, to_text_column
+from sgs_jit.results.settings import Settings
+from sgs_jit.study.index import FORMAT, FORMAT_VERSION, too_new
+from sgs_jit.study.piece import Piece
+from sgs_jit.study.stopping import Check
+from sgs_kernels.layout import HISTOGRAMS
+
+Table = Any
+Place = tuple[str, range]  # a piece's key and runs
+
+_BIN = ("low", "high", "count", "sum")
+_BIN_TYPE = pa.struct([pa.field(name, pa.int64(), nullable=False) for name in _BIN])
+_HISTOGRAM_TYPE = pa.list_(pa.field("element", _BIN_TYPE, nullable=False))
+_MANIFEST = (
+    *("network_hash", "evidence", "settings", "target_source"),
+    *("best_run", "best_utility", "best_rank", "checks", "search_seconds"),
+    *("backend", "hardware", "versions", "arithmetic_version"),
+)
+_json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
+
+
+def _spelt(value: float) -> float | str:
+    """JSON has no infinity."""
+    return value if math.isfinite(value) else str(value)
+
+
+def _manifest(piece: Piece) -> str:
+    manifest = {name: getattr(piece, name) for name in _MANIFEST}
+    manifest["settings"] = vars(piece.settings) | {"target": _spelt(piece.settings.target)}
+    manifest["best_utility"] = _spelt(piece.best_utility)
+    manifest["checks"] = [(runs, *seen) for runs, seen in piece.checks.items()]
+    return _json(manifest)
+
+
+def _facts(manifest: str) -> dict[str, Any]:
+    content = json.loads(manifest)
+    facts = {name: content[name] for name in _MANIFEST}
+    settings = facts["settings"]
+    return facts | {
+        "settings": Settings(**settings | {"target": float(settings["target"])}),
+        "best_utility": float(facts["best_utility"]),
+        "best_rank": tuple(facts["best_rank"]),
+        "checks": {runs: Check(*seen) for runs, *seen in facts["checks"]},
+    }
+
+
+def _histogram_column(parts: Sequence[Histogram]) -> Any:
+    bins = np.concatenate([part.bins for part in parts], dtype=np.int64)
+    counts = np.concatenate([part.counts for part in parts], dtype=np.int64)
+    sums = np.concatenate([part.sums for part in parts], dtype=np.int64)
+    values = map(to_column, (lower_edges(bins), upper_edges(bins), counts, sums))
+    ends = np.cumsum([0, *(len(part.bins) for part in parts)], dtype=np.int32)
+    rows = pa.StructArray.from_arrays(list(values), fields=list(_BIN_TYPE))
+    return pa.ListArray.from_arrays(to_column(ends), rows, _HISTOGRAM_TYPE)
+
+
+def _histograms(column: Any) -> list[Histogram]:
+    lists = column.combine_chunks()
+    high, counts, sums = (from_column(lists.values.field(name)) for name in _BIN[1:])
+    return split(bins_of(high), counts, sums, from_column(lists.offsets).tolist())
+
+
+def to_table(pieces: Sequence[Piece]) -> Table:
+    columns = {
+        "key": to_text_column([piece.key for piece in pieces]),
+        "first_run": to_column(np.array([piece.runs.start for piece in pieces], np.int64)),
+        "runs": to_column(np.array([len(piece.runs) for piece in pieces], np.int64)),
+        "manifest": to_text_column([_manifest(piece) for piece in pieces]),
+        "assignment": to_text_column([piece.assignment for piece in pieces]),
+    }
+    for name in HISTOGRAMS:
+        columns[name] = _histogram_column([piece.histograms[name] for piece in pieces])
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def places(table: Table) -> list[Place]:
+    keys, firsts, counts = (table[name].to_pylist() for name in ("key", "first_run", "runs"))
+    return [(k, range(at, at + runs)) for k, at, runs in zip(keys, firsts, counts, strict=True)]
+
+
+def _rows(table: Table, kept: Sequence[bool]) -> Table:
+    return table if all(kept) else table.filter(to_column(np.array(kept, bool)))
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError):
+        raise InputError("this is not a file of a study's runs. Remove it.") from None
+
+
+def to_pieces(table: Table, keys: Container[str] | None = None) -> list[Piece]:
+    """Of these cells, or of all."""
+    with _parsing():
+        if keys is not None:
+            table = _rows(table, [key in keys for key in table["key"].to_pylist()])
+        if not len(table):
+            return []
+        histograms = zip(*(_histograms(table[name]) for name in HISTOGRAMS), strict=True)
+        assignments = map(sys.intern, table["assignment"].to_pylist())  # many are the same
+        facts = map(_facts, table["manifest"].to_pylist())
+        rows = zip(places(table), histograms, assignments, facts, strict=True)
+        return [
+            Piece(key, runs, dict(zip(HISTOGRAMS, own, strict=True)), assignment, **rest)
+            for (key, runs), own, assignment, rest in rows
+        ]
+
+
+def join(tables: Sequence[Table], wanted: set[Place]) -> Table:
+    """One row for each wanted place that the tables have."""
+    seen: set[Place] = set()
+    parts = []
+    for table in tables:
+        own = places(table)
+        parts.append(_rows(table, [place in wanted and place not in seen for place in own]))
+        seen.update(own)
+    with _parsing():
+        return pa.concat_tables(parts)
+
+
+def encode(table: Table) -> bytes:
+    """Never the same bytes twice, so that a pack's name is new."""
+    marks = {"format": FORMAT, "format_version": str(FORMAT_VERSION), "id": os.urandom(8).hex()}
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table.replace_schema_metadata(marks),
+        sink,
+        use_dictionary=["assignment"],
+        column_encoding={
+            f"{name}.list.element.{field}": "DELTA_BINARY_PACKED"
+            for name in HISTOGRAMS
+            for field in _BIN
+        },
+        write_statistics=False,
+        write_batch_size=2**16,
+    )
+    return sink.getvalue().to_pybytes()
+
+
+def decode(data: bytes) -> Table:
+    with _parsing():
+        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+        if (version := int(table.schema.metadata[b"format_version"])) > FORMAT_VERSION:
+            raise too_new(version)
+        return table
