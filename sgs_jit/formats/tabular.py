@@ -3,18 +3,15 @@
 import csv
 import io
 import os
-import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sgs_jit.formats.files import blaming, check_size, decode_text, read_bytes
-from sgs_jit.model import limits
+from sgs_jit.formats.files import blaming, decode_text, read_bytes
+from sgs_jit.formats.workbook import Row, Sheet, read_sheets
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.evidence import fold, value_text
 
@@ -23,13 +20,6 @@ _HEAD_ROWS = 50  # the header is among this many rows that are not blank
 _END = "\0"  # no text holds it, so it comes back as a row of its own unless a quote is open
 _FENCES = (["```"], ["```csv"])  # round a table pasted from Markdown
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
-_UNCALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-
-
-class Row(NamedTuple):
-    line: int  # from 1: the line of a text, the row of a sheet or the position in a DataFrame
-    cells: list[str]
 
 
 class TextTable(NamedTuple):
@@ -37,11 +27,6 @@ class TextTable(NamedTuple):
 
     header: list[str]
     rows: list[Row]
-
-
-class _Sheet(NamedTuple):
-    rows: list[Row]
-    unsaved: str | None  # the first cell that has a formula and no value
 
 
 def read_table(source: Any, columns: Iterable[str]) -> TextTable:
@@ -61,7 +46,7 @@ def read_table(source: Any, columns: Iterable[str]) -> TextTable:
         if data.startswith(_OLD_EXCEL):
             raise InputError("this is an old or locked Excel file. Save it as .xlsx or CSV.")
         if data.startswith(_ZIP):
-            sheets = _sheets(data) or [_Sheet([], None)]
+            sheets = read_sheets(data) or [Sheet([], None)]
             rows, unsaved = max(sheets, key=lambda sheet: _fit(sheet.rows, known))
             if unsaved:
                 raise InputError(
@@ -151,72 +136,6 @@ def _without_blank_columns(header: list[str], rows: list[Row]) -> TextTable:
         while len(cells) > len(header) and not cells[-1]:
             cells.pop()
     return TextTable(header, rows)
-
-
-def _visible_sheets(data: bytes, stack: ExitStack, *, values: bool) -> list[Any]:
-    import openpyxl
-
-    book = openpyxl.load_workbook(
-        io.BytesIO(data), read_only=True, data_only=values, keep_links=False
-    )
-    stack.enter_context(closing(book))
-    sheets = [own for own in book.worksheets if own.sheet_state == "visible"]
-    for sheet in sheets:
-        sheet.reset_dimensions()  # the declared size is often wrong
-    return sheets
-
-
-def _sheets(data: bytes) -> list[_Sheet]:
-    formulas = uncalculated = False
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), packed=True)
-            for part in map(archive.read, archive.infolist()):
-                if b"<!ENTITY" in part:
-                    raise InputError("the workbook declares XML entities. Save the table as CSV.")
-                formulas |= bool(_FORMULA.search(part))
-                uncalculated |= bool(_UNCALCULATED.search(part))
-        # The warnings are about styles, which are not read.
-        with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
-            saved = _visible_sheets(data, stack, values=True)
-            written = _visible_sheets(data, stack, values=False) if formulas else saved
-            return [
-                _Sheet(_sheet_rows(own), _unsaved(own, twin, uncalculated) if formulas else None)
-                for own, twin in zip(saved, written, strict=True)
-            ]
-    except (InputError, ImportError):
-        raise
-    except Exception:  # openpyxl lets through whatever its zip and XML readers raise
-        raise InputError(
-            "this is a damaged workbook or another zip file. Save the table as .xlsx or CSV."
-        ) from None
-
-
-def _unsaved(saved: Any, written: Any, uncalculated: bool) -> str | None:
-    """Libraries do not calculate: they save no value, or 0 and a request to calculate on opening.
-
-    A formula whose value is the empty text has the type `str`.
-    """
-    for rows in zip(saved.iter_rows(), written.iter_rows(), strict=True):
-        for cell, source in zip(*rows, strict=True):
-            missing = cell.value is None or (uncalculated and cell.value == 0)
-            if source.data_type == "f" and cell.data_type == "n" and missing:
-                return f"{cell.coordinate} of the sheet {saved.title!r}"
-    return None
-
-
-def _sheet_rows(sheet: Any) -> list[Row]:
-    rows, width = [], 0
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = ["" if value is None else value_text(value).strip() for value in values]
-        if any(cells):
-            rows.append(Row(line, cells))
-            width = max(width, len(cells))
-        size = max(line, len(rows) * width)
-        limits.check_limit("the sheet", size, "or more cells", limits.MAX_CELLS, "Save it as CSV.")
-    for _, cells in rows:  # a sheet leaves out the blank cells that end a row
-        cells += [""] * (width - len(cells))
-    return rows
 
 
 def _read_frame(frame: Any) -> TextTable:

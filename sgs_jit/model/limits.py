@@ -18,6 +18,7 @@ MAX_CLAUSE_LITERALS = 20
 MAX_SOFT_WEIGHT = 10**8  # of all clauses that need several tables
 MAX_NESTING = 64  # of XML elements, and of brackets in NET
 MAX_CELLS = 2**24  # of a worksheet
+MAX_SHEET_ROWS = 2**20  # as in Excel
 MAX_ENTRY = 1e200  # leaves room to add entries in float64
 
 TOO_DEEP = f"the nesting is too deep, and the limit is {MAX_NESTING} levels. Check the file."

@@ -122,6 +122,25 @@ def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
         read_table(tmp_path / "t.xlsx", COLUMNS)
 
 
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([(9, 1)], "past the end of its sheet"),
+        ([(row, 400) for row in range(2, 5)], "or more cells"),
+    ],
+)
+def test_the_blanks_that_a_sheet_implies_are_limited(tmp_path, monkeypatch, cells, message):
+    monkeypatch.setattr("sgs_jit.model.limits.MAX_SHEET_ROWS", 8)
+    monkeypatch.setattr("sgs_jit.model.limits.MAX_CELLS", 1000)
+    book = openpyxl.Workbook()
+    book.active.append(["asia", "xray"])
+    for row, column in cells:
+        book.active.cell(row, column).number_format = "0.0"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
+
+
 def test_a_workbook_with_entities_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')
