@@ -2,31 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from sgs_jit.api import options
 from sgs_jit.api.boa_options import MAX_SMOOTHING, boa_settings, variable_states
 from sgs_jit.compile.problem import Problem, condition
-from sgs_jit.engine.collect import Collection, collect
+from sgs_jit.engine.collect import collect
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
 from sgs_jit.evolve import problems
 from sgs_jit.evolve.diagnostics import is_enumerable
 from sgs_jit.evolve.function import of_function
+from sgs_jit.evolve.outcome import boa_result, stored_rows, with_trace
 from sgs_jit.evolve.problems import Objective
 from sgs_jit.evolve.result import BoaResult, Totals, to_record
 from sgs_jit.evolve.settings import BoaSettings
-from sgs_jit.evolve.worker import MEASURED_RUN, BoaWorker, run_lengths
+from sgs_jit.evolve.worker import MEASURED_RUN, BoaWorker
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
 from sgs_jit.model.errors import InputError, keeping
 from sgs_jit.results import store
-from sgs_jit.results.record import network_hash
 from sgs_jit.results.sample import Interrupted
 from sgs_kernels.cpu.boa import layout
-from sgs_kernels.layout import ROW, Array
+from sgs_kernels.layout import Array
 
 DEFAULT_RUNS = 1000
 MAX_BYTES = 2**32  # of all workers together
@@ -62,60 +59,6 @@ def _affordable_threads(states: list[int], settings: BoaSettings) -> int:
             f"{each / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30}. Use a smaller one."
         )
     return MAX_BYTES // each
-
-
-def _result(
-    objective: Objective, settings: BoaSettings, collection: Collection, totals: Totals, **more: Any
-) -> BoaResult:
-    # Runs on networks of their own have no best in common.
-    best = None if objective.fitness.kind == layout.RANDOM_NETWORK else collection.shard.best
-    evidence = {}
-    if objective.problem:
-        network = objective.problem.network
-        evidence = {
-            network.names[node]: network.states[node][state]
-            for node, state in objective.problem.evidence.items()
-            if node not in network.evidence
-        }
-    return BoaResult(
-        network=objective.source,
-        evidence=evidence,
-        variables=len(objective.states),
-        settings=settings,
-        target=objective.target,
-        target_source=objective.target_source,
-        histograms=collection.shard.histograms,
-        found=totals.found,
-        total_generations=totals.generations,
-        total_evaluations=totals.evaluations,
-        best_fitness=objective.value(best.states, -best.loss) if best else None,
-        best_run=best.run if best else None,
-        assignment=objective.assignment(best.states) if best else None,
-        trace=None,
-        search_seconds=collection.seconds,
-        stopped_by=collection.stopped_by,
-        _network_hash=network_hash(objective.problem.network) if objective.problem else None,
-        _function_states=objective.states if objective.function else None,
-        **more,
-    )
-
-
-def _stored_rows(runs: Array) -> Array:
-    rows = np.zeros(len(runs), ROW)
-    rows["flips"] = rows["operations"] = run_lengths(runs)
-    rows["succeeded"] = runs["outcome"] == layout.SUCCEEDED
-    return rows
-
-
-def _with_trace(result: BoaResult, tracer: BoaWorker, run: int, seconds: float) -> BoaResult:
-    """Makes one run again, and adds its generations to the result."""
-    shard, _, stopped_by = collect([tracer], range(run, run + 1), time_limit=seconds)
-    measures = shard.rows[0]["diagnostics"][0] if shard.rows else []
-    trace = [
-        generation | dict(zip(measured.dtype.names, measured.item(), strict=True))
-        for generation, measured in zip(tracer.trace or [], measures, strict=True)
-    ]
-    return replace(result, trace=trace, stopped_by=stopped_by or result.stopped_by)
 
 
 def boa(
@@ -229,14 +172,14 @@ def boa(
     def take(first: int, records: Array) -> None:
         totals.add(records)
         if draft and rows:
-            draft.add_rows(first, _stored_rows(records))
+            draft.add_rows(first, stored_rows(records))
 
     with draft or nullcontext():
         with reporter.bar(total) as advance:
             collection = collect(
                 workers, numbers, time_limit=seconds, progress=advance, on_rows=take
             )
-        result = _result(
+        result = boa_result(
             objective,
             settings,
             collection,
@@ -250,7 +193,7 @@ def boa(
             with keeping(result):
                 draft.commit(to_record(result))
     if tracer and traced is not None and result.stopped_by != "interrupt":
-        result = _with_trace(result, tracer, traced, seconds)
+        result = with_trace(result, tracer, traced, seconds)
     if result.stopped_by == "interrupt":
         raise Interrupted(result)
     return result

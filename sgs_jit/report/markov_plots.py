@@ -8,6 +8,7 @@ import numpy as np
 from sgs_jit.analysis.markov.response import ResponseCurve
 from sgs_jit.analysis.markov.result import HittingTime
 from sgs_jit.analysis.markov.walk import RandomWalk
+from sgs_jit.analysis.resampling import Z
 from sgs_jit.report.axes import blank, expect, given_or_new
 from sgs_jit.results.estimates import estimate_distribution
 from sgs_jit.results.sample import SampleResult
@@ -16,7 +17,6 @@ from sgs_kernels.cpu.walk.moves import DOWN, OPTIMUM, UP
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Z = 1.96
 LONGEST_DRAWN = 100_000
 
 
