@@ -27,7 +27,7 @@ TASKS_PER_SECOND = 50  # that this thread can take in; a larger pool gets longer
 GPU_TASK_SECONDS = 2.0  # a shard ends with its slowest run while the other chains idle
 PORTION_SECONDS = 0.0003  # what a portion costs beside its runs
 FIRST_RUNS = 64  # for a lane of which nothing is known
-BET_SHARE = 0.125  # of a task's time: a job that is expected to take less is a bet
+BET_SHARE = 0.2  # of a task's time: a job that is expected to take less is a bet
 LAST_SHARE = 0.05  # of the usual time, for the last tasks
 
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 GROWTH = 8  # of one call to a kernel over the last
 OVERTIME = 1.5  # a task may take this many times as long as was planned
-LOST_BET = 0.5  # the share of a task's time after which a bet is given up
+LOST_BET = 0.6  # the share of a task's time after which a bet is given up
 WATCH_SECONDS = 0.02
 CACHE_BYTES = 2**30  # of compiled networks in a process
 
