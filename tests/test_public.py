@@ -1,0 +1,151 @@
+"""The public surface, which every later release must keep, is what public.txt lists.
+
+A program written for a release may use any word of that file. Add words to it; never change or
+remove one. A new argument has a default and comes after the `*`.
+"""
+
+import inspect
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+import typer.main
+from typer.testing import CliRunner
+
+import sgs_jit
+from sgs_jit.cli.main import app
+
+ASIA = "example:asia"
+LISTED = {
+    heading: words.split()
+    for heading, words in re.findall(
+        r"^(\S.*):\n((?: .*\n)*)", Path(__file__).with_name("public.txt").read_text(), re.M
+    )
+}
+# JSON objects whose keys are the user's names, or numbers.
+DATA = {"assignment", "differences", "evidence", "columns", "counts", "init", "search", "grid"}
+DATA |= {"quantiles", "quantile_intervals", "speedups", "by_initializer", "parameters", "gpus"}
+
+
+def listed(kind):
+    return {key.partition(" ")[2]: words for key, words in LISTED.items() if key.startswith(kind)}
+
+
+def assert_same(found, promised):
+    found, promised = ({(k, w) for k in own for w in (k, *own[k])} for own in (found, promised))
+    assert not sorted(promised - found), "released programs may use these: put them back"
+    assert not sorted(found - promised), "these are new: list them in public.txt, or hide them"
+
+
+def arguments(function):
+    """Those that may be given by position form one word, since their order is public too."""
+    signature = inspect.signature(function)
+    bare = [own.replace(annotation=own.empty) for own in signature.parameters.values()]
+    by_position = [own for own in bare if own.kind < own.KEYWORD_ONLY]
+    head = str(inspect.Signature(by_position)).replace(" ", "")
+    return [head, *(str(own) for own in bare if own not in by_position)]
+
+
+def command_line(command):
+    def spelt(own):
+        ending = "..." * (own.multiple or own.nargs == -1) + "!" * own.required
+        if own.param_type_name == "argument":
+            return own.name.upper() + ending
+        return "/".join(own.opts + own.secondary_opts) + "=" * (not own.is_flag) + ending
+
+    positional = [spelt(own) for own in command.params if own.param_type_name == "argument"]
+    flags = [spelt(own) for own in command.params if own.param_type_name == "option"]
+    return [f"({','.join(positional)})", *flags]
+
+
+def keys(report, prefix=""):
+    for item in report if isinstance(report, list) else [report]:
+        for key, value in item.items() if isinstance(item, dict) else ():
+            yield prefix + key
+            if key not in DATA:
+                yield from keys(value, f"{prefix}{key}.")
+
+
+@pytest.fixture(scope="module")
+def results():
+    with tempfile.TemporaryDirectory() as home:
+        sample = sgs_jit.sample("bpart:v=12,c=40,seed=1", runs=500, out=f"{home}/sample")
+        analysis = sgs_jit.analyze(f"{home}/sample")
+        study = {"networks": [ASIA, "random:n=6"], "runs": 100, "grid": {"max_flips": [5, 50]}}
+        sweep = sgs_jit.sweep(study, out=f"{home}/study")
+        comparison = sgs_jit.compare(sweep)
+        chain = sgs_jit.hitting_time(ASIA, walk="visits")
+        solved, cases = sgs_jit.solve(ASIA, top=2), sgs_jit.solve(ASIA, cases=[{"xray": "yes"}])
+        tuning = sgs_jit.tune(ASIA, time_limit=0.5)
+        fit = analysis.fits["weibull"]
+        written = CliRunner().invoke(app, ["convert", ASIA, f"{home}/a.bif", "--json"])
+        yield {
+            "load": sgs_jit.load(ASIA),
+            "sample": sample,
+            "sample.restart": sample.restart,
+            "sample.settings": sample.settings,
+            "sample.histograms[]": sample.histograms["flips_succeeded"],
+            "analyze": analysis,
+            "analyze.distribution": analysis.distribution,
+            "analyze.restart": analysis.restart,
+            "analyze.restart.best": analysis.restart.best,
+            "analyze.fits[]": fit,
+            "analyze.fits[].chi_square": fit.chi_square,
+            "analyze.fits[].curve": fit.curve,
+            "hitting_time": chain,
+            "hitting_time.walk": chain.walk,
+            "hitting_time.walk.predict()": chain.walk.predict(),
+            "hitting_time.walk.response()": chain.walk.response("noise"),
+            "solve": solved,
+            "solve.explanations[]": solved.explanations[0],
+            "solve(cases)": cases,
+            "solve(cases).cases[]": cases.cases[0],
+            "boa": sgs_jit.boa(ASIA, runs=2, rows=True, diagnostics=True, trace=0),
+            "sweep": sweep,
+            "sweep.cells[]": sweep.cells[0],
+            "compare": comparison,
+            "compare.pairs[]": comparison.pairs[0],
+            "compare.summaries[]": comparison.summaries[0],
+            "tune": tuning,
+            "tune.cost": tuning.cost,
+            "convert": json.loads(written.stdout),
+            "info": sgs_jit.info(),
+            "info(network)": sgs_jit.info(ASIA),
+        }
+
+
+def test_functions():
+    found = {
+        f"{module.__name__}.{name}": arguments(own)
+        if inspect.isfunction(own := getattr(module, name))
+        else [own.__base__.__name__]
+        for module in (sgs_jit, sgs_jit.analysis)
+        for name in module.__all__
+    }
+    assert_same(found, listed("name"))
+
+
+def test_commands():
+    commands = typer.main.get_command(app).commands
+    assert_same({name: command_line(own) for name, own in commands.items()}, listed("command"))
+
+
+def test_json_keys(results):
+    reports = {
+        name: own if isinstance(own, dict) else own.to_dict()
+        for name, own in results.items()
+        if "." not in name and name != "load"
+    }
+    assert_same({name: list(keys(own)) for name, own in reports.items()}, listed("json"))
+
+
+def test_attributes_and_methods(results):
+    methods = {
+        f"{name}.{attribute}": arguments(getattr(results[name], attribute))
+        for name, attributes in listed("attributes").items()
+        for attribute in attributes
+        if inspect.ismethod(getattr(results[name], attribute)) and attribute != "to_dict"
+    }
+    assert_same(methods, listed("method"))
