@@ -28,6 +28,7 @@ GPU_TASK_SECONDS = 2.0  # a shard ends with its slowest run while the other chai
 PORTION_SECONDS = 0.0003  # what a portion costs beside its runs
 FIRST_RUNS = 64  # for a lane of which nothing is known
 BET_SHARE = 0.2  # of a task's time: a job that is expected to take less is a bet
+SURE_SECONDS = 0.01  # a shorter timing is mostly overhead, and so only an upper bound
 LAST_SHARE = 0.05  # of the usual time, for the last tasks
 
 
@@ -186,9 +187,13 @@ class Dispatcher:
             job = self._jobs[number]
             spent, timed = job.timings.get(lane.backend, (0.0, 0))
             each = spent / timed if timed else lane.run_seconds or left / FIRST_RUNS
+            if spent < SURE_SECONDS:
+                each = min(each, lane.run_seconds or each)
             if dealt and (each > left or (len(dealt) > fair and left < (1 - LAST_SHARE) * seconds)):
                 break
             bet = bool(lane.run_seconds) and 0 < job.likely * each <= BET_SHARE * seconds
+            # A task begins no more jobs than it could finish.
+            begun = job.likely
             if bet:  # the job stays as it is until the bet is settled
                 runs, trusted = range(job.likely), job.likely
             else:
@@ -196,7 +201,7 @@ class Dispatcher:
                 trusted, job.likely = max(1, GROWTH * timed), 0
             portion = Portion(job.parcel.key, job.settings, runs, trusted, job.most, bet)
             dealt.append((number, portion))
-            left -= len(runs) * each + PORTION_SECONDS
+            left -= max(len(runs), begun) * each + PORTION_SECONDS
             if bet or not job.free:
                 heapq.heappop(self._open)
         task = Task(
@@ -219,9 +224,12 @@ class Dispatcher:
             lane.backend, lane.chains = reply.backend, reply.chains
         if made := sum(shard.end - shard.first for shard, _ in reply.shards):
             spent = sum(seconds for _, seconds in reply.shards)
-            lane.run_seconds = spent / made
+            if spent >= SURE_SECONDS or spent / made < (lane.run_seconds or math.inf):
+                lane.run_seconds = spent / made
             lane.portions = max(lane.portions, GROWTH * len(reply.shards))
             self._began = self._began or time.perf_counter() - spent
+        if reply.lost_bet:
+            lane.run_seconds, lane.portions = None, 1
         if reply.stopped:  # a worker's clock may be the first to reach the limit
             self._expired = True
             if self._began is None and math.isfinite(self._time_limit):

@@ -81,9 +81,7 @@ def split(bins: Integers, counts: Integers, sums: Integers, ends: list[int]) -> 
 def from_tally(counts: Integers, sums: Integers) -> Histograms:
     """As `from_dense`, for a kernel's arrays by (histogram, bin)."""
     height, width = counts.shape
-    places = (counts != 0).ravel().nonzero()[0]
-    rows = places // width
-    bins = places - rows * width
+    rows, bins = counts.nonzero()
     held = counts[rows, bins]
     totals = bins * held
     if width > EXACT + 1:

@@ -17,8 +17,9 @@ from sgs_jit.engine.tasks import Parcel
 from sgs_jit.model.errors import ImpossibleEvidenceError, InputError
 from sgs_jit.results.record import current_versions
 from sgs_jit.results.settings import Settings
+from sgs_jit.results.store import NotStoredError
 from sgs_jit.study.describer import Describer
-from sgs_jit.study.folder import StudyFolder
+from sgs_jit.study.folder import RESUMABLE, StudyFolder
 from sgs_jit.study.index import Entry
 from sgs_jit.study.piece import Piece, Stored
 from sgs_jit.study.stopping import Rule, check, most_operations
@@ -26,6 +27,8 @@ from sgs_kernels.layout import ARITHMETIC_VERSION
 
 # Less work than this is not worth storing until its cell is finished.
 UNSTORED_SECONDS = 0.05
+
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class Cell(NamedTuple):
@@ -39,7 +42,7 @@ class Cell(NamedTuple):
 def cell_key(subject: str, settings: Settings, target: float | None, memory: int) -> str:
     """A target that is not given follows from the rest, so shards need not find each other's."""
     decisive = vars(settings) | {"target": ["found", memory] if target is None else repr(target)}
-    text = json.dumps([ARITHMETIC_VERSION, subject, decisive], sort_keys=True)
+    text = _sorted_json([ARITHMETIC_VERSION, subject, decisive])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -223,10 +226,10 @@ class Sweeper:
 
             try:
                 outcome = dispatcher.run(after_round)
+            except NotStoredError:
+                raise
             except InputError as error:
-                raise InputError(
-                    f"{error} The runs stored so far are safe, and the same command continues."
-                ) from None
+                raise InputError(f"{error} {RESUMABLE}") from None
         self._changed |= {job.cell.entry.key: job for job in self._jobs if not job.status}
         self._store_changes(machine)
         self._folder.tidy(piece for stored in self.stored.values() for piece in stored.pieces)

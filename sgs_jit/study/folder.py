@@ -25,6 +25,7 @@ from sgs_jit.study.stopping import Rule
 from sgs_kernels.layout import ARITHMETIC_VERSION
 
 PACKS, TABLE = "runs", "cells.csv"
+RESUMABLE = "The runs stored so far are safe, and the same command continues."
 STALE_SECONDS = 3600  # no live process keeps a draft this long
 
 # Packs are joined when a tier has JOINED of them. A tier ends at each of these sizes in memory, and
@@ -117,7 +118,7 @@ class StudyFolder:
                 draft.unlink()
             raise store.NotStoredError(
                 f"{self.path}: the study cannot be written ({error.strerror or error}). "
-                "Check that the place is writable and has room."
+                f"Check that the place is writable and has room. {RESUMABLE}"
             ) from None
 
     def write_text(self, name: str, text: str) -> None:

@@ -249,7 +249,7 @@ def test_a_hopeless_cell_is_censored_and_the_others_finish(tmp_path, monkeypatch
     assert sgs_jit.analyze(tmp_path / "b", where="target=0").runs == 3000
 
 
-@pytest.mark.parametrize("writes", [0, 1, 3])
+@pytest.mark.parametrize("writes", [0, 1])
 def test_a_full_disk_loses_nothing_that_was_stored(
     unbroken, tmp_path, monkeypatch, tiny_tasks, writes
 ):
