@@ -28,7 +28,9 @@ prepare() {
     base=$(find_python)
     "$base" -m venv --clear "$venv" >&2
   fi
-  "$python" -m pip install --quiet --disable-pip-version-check \
+  "$python" -m pip install --quiet --disable-pip-version-check --no-compile \
     --editable "$root${extras:+[$extras]}" >&2
+  # pip would do this on one core, and spend half of it on the libraries' own tests.
+  "$python" -m compileall -qq -j 0 -x /tests/ "$venv/lib" || true
   echo "$wanted" >"$stamp"
 }

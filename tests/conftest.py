@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_collection_modifyitems(items):
+    """These compile kernels of their own, while a second worker compiles the one the rest need."""
+    items.sort(key=lambda item: item.path.parent.name not in ("solver", "evolve"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public networks and known answers beside the checkout, where there is one."""
