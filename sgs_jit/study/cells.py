@@ -25,7 +25,7 @@ from sgs_jit.study.piece import Piece, Stored
 from sgs_jit.study.stopping import Rule, check, most_operations
 from sgs_kernels.layout import ARITHMETIC_VERSION
 
-# Less work than this is not worth storing until its cell is finished.
+# Less work than this is not worth a file, nor a row in one until its cell is finished.
 UNSTORED_SECONDS = 0.05
 
 _sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
@@ -70,7 +70,7 @@ class CellJob(Job):
         self._stored = {piece.runs: piece for piece in stored.pieces}
         # The seconds of each range, stored or not, until they are added up in a longer one.
         self._seconds = {piece.runs.start: piece.search_seconds for piece in stored.pieces}
-        self._unstored = 0.0
+        self.unstored = 0.0  # seconds
         for piece in stored.pieces:
             self.backends.update(piece.backend.split("+"))
         self.status: str | None = None
@@ -83,7 +83,7 @@ class CellJob(Job):
         goal, status = self._rule.goal(self._checks, self._per_run)
         self.extend(goal)
         self.status = status if made == goal else None
-        if self.status or self._unstored >= UNSTORED_SECONDS:
+        if self.status or self.unstored >= UNSTORED_SECONDS:
             self._changed[self.cell.entry.key] = self
 
     def accepts(self, shard: Shard) -> bool:
@@ -96,7 +96,7 @@ class CellJob(Job):
     def enter(self, shard: Shard, seconds: float, backend: str) -> None:
         super().enter(shard, seconds, backend)
         self._seconds[shard.first] = seconds
-        self._unstored += seconds
+        self.unstored += seconds
         self._advance()
 
     def _piece(self, shard: Shard, machine: dict[str, Any]) -> Piece:
@@ -133,7 +133,7 @@ class CellJob(Job):
         for _, shard in sorted(self.pieces.items()):
             runs = range(shard.first, shard.end)
             pieces[runs] = self._stored.get(runs) or self._piece(shard, machine)
-        self._stored, self._unstored = pieces, 0.0
+        self._stored, self.unstored = pieces, 0.0
         return Stored(list(pieces.values()), self._checks, self.status or "unfinished")
 
 
@@ -221,7 +221,8 @@ class Sweeper:
         with self._reporter.bar(len(self.stored), "cells") as advance:
 
             def after_round() -> None:
-                self._store_changes(machine)
+                if sum(job.unstored for job in self._changed.values()) >= UNSTORED_SECONDS:
+                    self._store_changes(machine)
                 advance(self._finished)
 
             try:
