@@ -8,7 +8,7 @@ from typing import Any
 
 from sgs_jit.analysis.summary import Analysis
 from sgs_jit.api import options
-from sgs_jit.formats.files import check_writable, write_texts
+from sgs_jit.formats.files import report_file, write_texts
 from sgs_jit.formats.run_lengths import read_run_lengths
 from sgs_jit.model.errors import InputError
 from sgs_jit.model.evidence import value_text
@@ -91,14 +91,6 @@ def _costs(stored: Costs | None, init_seconds: Any, flip_seconds: Any) -> Costs 
     )
 
 
-def _report_path(report: str | os.PathLike[str], overwrite: bool) -> Path:
-    path = Path(os.path.expanduser(report))
-    if path.suffix.lower() not in (".html", ".htm") or "\0" in str(path):
-        raise InputError(f"--report needs a name that ends in .html, not {os.fspath(report)!r}.")
-    check_writable(path, overwrite=overwrite)
-    return path
-
-
 def analyze(
     source: Any,
     *,
@@ -124,7 +116,7 @@ def analyze(
 
     Raises InputError.
     """
-    path = None if report is None else _report_path(report, overwrite)
+    path = None if report is None else report_file(report, overwrite)
     record = _record(source, column, cutoff, where)
     analysis = Analysis(replace(record, costs=_costs(record.costs, init_seconds, flip_seconds)))
     if path:

@@ -8,10 +8,9 @@ from typing import Any
 
 from sgs_jit.api import options
 from sgs_jit.api.analyze import Filter, conditions_of, own_record
-from sgs_jit.formats.files import write_texts
+from sgs_jit.formats.files import output_file, write_texts
 from sgs_jit.model.errors import InputError, listing, suggestion
 from sgs_jit.report.compare import WRITERS
-from sgs_jit.report.tables import output_path
 from sgs_jit.results import store
 from sgs_jit.study.comparison import COSTS, Comparison, compare_sides
 from sgs_jit.study.contenders import Contender, Entry, Reading, contenders, read_folder, read_runs
@@ -126,7 +125,7 @@ def compare(
     limit = None if cutoff is None else options.count("--cutoff", cutoff, 1)
     conditions = conditions_of(where or {})
     files = [out] if isinstance(out, str | os.PathLike) else out or []
-    paths = [output_path(file, list(WRITERS), overwrite) for file in files]
+    paths = [output_file(file, list(WRITERS), overwrite=overwrite) for file in files]
 
     readings, tables = [], 0
     for label, source in _labelled(sources, labels):

@@ -14,17 +14,14 @@ from sgs_jit.api.search_options import search_settings
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.compile.tensors import compile_problem
 from sgs_jit.engine.backends import start_cpu
-from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
-from sgs_jit.formats.files import write_texts
+from sgs_jit.formats.files import output_file, write_texts
 from sgs_jit.formats.load import EvidenceSource, NetworkSource, load_evidence, load_network
-from sgs_jit.model.errors import InputError
+from sgs_jit.model.errors import InputError, keeping
 from sgs_jit.report import text
-from sgs_jit.report.tables import output_path
 from sgs_jit.report.tune import settings_file
 from sgs_jit.results.sample import Interrupted
-from sgs_jit.results.store import NotStoredError
 from sgs_jit.study.networks import expand
 from sgs_jit.study.race import Course, Entrant, Race, Track
 from sgs_jit.study.tuning import Cost, Tuning, check, mean_cost
@@ -167,16 +164,11 @@ def tune(
     """
     options.choice("--minimize", minimize, ("seconds", "operations"))
     seconds = options.number("--time-limit", time_limit, 0.1, 86400)
-    cores = (
-        usable_cores()
-        if threads is None
-        else options.count("--threads", threads, 1, options.MAX_THREADS)
-    )
-    memory = int(options.number("--exact-memory", exact_memory, 0, 1e7) * 1e6)
-    given = None if target is None else options.number("--target", target)
+    cores, memory = options.threads(threads), options.exact_memory(exact_memory)
+    given = options.target(target)
     named = None if initializers is None else _names("--initializers", initializers, INITIALIZERS)
     steps = OPERATORS if operators is None else _names("--operators", operators, OPERATORS)
-    path: Path | None = None if out is None else output_path(out, (".toml",), overwrite)
+    path = None if out is None else output_file(out, (".toml",), overwrite=overwrite)
     family = _family(networks)
 
     problems = [condition(own, load_evidence(own, evidence)) for own in map(load_network, family)]
@@ -212,10 +204,6 @@ def tune(
     if result.stopped_by:
         raise Interrupted(result)
     if path and result.settings:
-        try:
+        with keeping(result):
             write_texts({path: [settings_file(result)]}, overwrite=overwrite)
-        except InputError as cause:
-            error = NotStoredError(str(cause))
-            error.result = result
-            raise error from None
     return result

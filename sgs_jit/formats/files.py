@@ -154,6 +154,10 @@ def output_file(
     return path
 
 
+def report_file(name: object, overwrite: bool) -> Path:
+    return output_file(name, (".html", ".htm"), overwrite=overwrite, option="--report")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Makes the file's folder, and turns any failure to write into an `InputError`."""

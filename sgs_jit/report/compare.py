@@ -1,7 +1,6 @@
 """A comparison as text, CSV, Markdown and LaTeX. The effect sizes come first in each."""
 
 import math
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -119,15 +118,11 @@ def _sections(comparison: Comparison) -> Iterator[tuple[Table, list[str]]]:
     yield table.without_blank_columns(), caveats + [f"Note: {own}" for own in comparison.notes]
 
 
-def _wrapped(paragraph: str) -> str:
-    return textwrap.fill(text.printable(paragraph), text.WIDTH, break_on_hyphens=False)
-
-
 def summarize(comparison: Comparison) -> str:
     blocks = []
     for table, notes in _sections(comparison):
-        blocks += [_wrapped(table.caption), "\n".join(tables.plain(table))]
-        blocks += ["\n".join(map(_wrapped, notes))] * bool(notes)
+        blocks += [text.paragraph(table.caption), "\n".join(tables.plain(table))]
+        blocks += ["\n".join(map(text.paragraph, notes))] * bool(notes)
     return "\n\n".join(blocks)
 
 

@@ -1,13 +1,9 @@
 """Tables for a terminal, for Markdown and for LaTeX. Whatever a cell holds, it stays text."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from sgs_jit.formats.files import check_writable
-from sgs_jit.model.errors import InputError
 from sgs_jit.report.text import printable
 
 # Markup, raw HTML, entities, maths, and what GitHub would turn into a link or a mention.
@@ -32,18 +28,6 @@ class Table(NamedTuple):
             [row[at] for at in kept] for row in (self.header, self.align, *self.rows)
         )
         return Table(self.caption, header, rows, "".join(align))
-
-
-def output_path(name: str | os.PathLike[str], suffixes: Sequence[str], overwrite: bool) -> Path:
-    """Checked before the work, so that a bad name costs nothing."""
-    path = Path(os.path.expanduser(name))
-    if path.suffix.lower() not in suffixes or "\0" in str(path):
-        endings = " or ".join(suffixes)
-        raise InputError(f"--out needs a name that ends in {endings}, not {os.fspath(name)!r}.")
-    check_writable(path, overwrite=overwrite)
-    if not os.path.isdir(path.parent) or not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: its folder is missing or not writable. Choose another place.")
-    return path
 
 
 def plain(table: Table) -> Iterator[str]:

@@ -10,7 +10,7 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from sgs_jit.formats.files import blaming
 from sgs_jit.model.errors import InputError
@@ -24,9 +24,7 @@ Folder = str | os.PathLike[str]
 
 
 class NotStoredError(InputError):
-    """The runs were made, but not all was stored. `result` holds them, where the caller set it."""
-
-    result: Any = None
+    """The runs were made, but not all was stored."""
 
 
 def _path(folder: Folder) -> Path:

@@ -158,7 +158,7 @@ def test_names_stay_text_in_every_table(tmp_path):
         ([record(), record()], {"cost": "time"}, "--cost"),
         ([record(), record()], {"where": "noise=1"}, "--where names noise"),
         ([record(), record()], {"cutoff": 5}, "for tables"),
-        ([record(), record()], {"out": "table.html"}, r"\.csv or \.md or \.tex"),
+        ([record(), record()], {"out": "table.html"}, r"\.csv, \.md or \.tex"),
         ([record(), record(search_seconds=None)], {"cost": "seconds"}, "not timed"),
         ([record(), [record(), record()]], {}, "several results"),
         ([record(), [record(1, "b"), record(1, "c")]], {}, "no network"),

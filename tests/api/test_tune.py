@@ -93,7 +93,7 @@ def test_ctrl_c_gives_the_leader_and_leaves_the_file(tmp_path, monkeypatch):
         ({"initializers": []}, "at least one"),
         ({"time_limit": 0}, "--time-limit"),
         ({"out": "tuned.json"}, r"ends in \.toml"),
-        ({"out": "no/such/folder.toml"}, "folder is missing"),
+        ({"out": f"{__file__}/tuned.toml"}, "not a writable folder"),
         ({"networks": []}, "nothing to tune"),
         ({"networks": "no/*.bif"}, "no file matches"),
         ({"networks": ["example:asia", "no.bif"]}, "no such file"),

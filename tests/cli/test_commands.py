@@ -94,8 +94,8 @@ OUTPUTS = {
     **dict.fromkeys(("convert", "generate"), "--out new/a.bif"),
     "solve": "--out new/a.csv",
     "analyze": "--report new/a.html",
-    "compare": "--out a.csv",
-    "tune": "--out a.toml",
+    "compare": "--out new/a.csv",
+    "tune": "--out new/a.toml",
 }
 
 
