@@ -3,6 +3,7 @@ for each item, so that a fault or a hang in one loses nothing else.
 """
 
 import json
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -117,7 +118,7 @@ def speed(source: str, runs: str, seconds: str) -> Items:
     seen = set()
 
     def time_cpu() -> dict[str, Any]:
-        workers = start_cpu(*job, usable_cores(), Reporter(False)).workers
+        workers = start_cpu(*job, usable_cores(), Reporter(False), runs=math.inf).workers
         return {"ok": True, "threads": len(workers), **_rates(workers, float(seconds))}
 
     def time_gpu(tuning: Tuning) -> dict[str, Any]:

@@ -4,10 +4,11 @@ import numpy as np
 
 from sgs_jit.compile.problem import condition
 from sgs_jit.compile.tensors import compile_problem
+from sgs_jit.engine.collect import collect
 from sgs_jit.engine.cpu import CpuWorker
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.results.histogram import Histogram, upper_edges
-from sgs_kernels.layout import BINS
+from sgs_kernels.layout import BINS, new_stop_flag
 
 EDGES = upper_edges(np.arange(BINS))
 
@@ -19,6 +20,16 @@ def compiled_for(network, evidence, settings):
 
 def cpu_worker(compiled, settings):
     return CpuWorker(compiled.tensors, make_plan(compiled, settings), rows=True)
+
+
+def assert_stops_without_a_gap(worker, in_flight):
+    """A stopped shard holds the general kernel's runs, but for those that were in flight."""
+    worker.prepare(lambda: None)
+    stopped = collect([worker], range(10**7), time_limit=0.05, shard_size=10**7).shard
+    whole = worker.run_on(worker.kernels[-1], 0, stopped.end, new_stop_flag()).rows[0]
+    rows = np.concatenate([whole[:0], *stopped.rows])
+    cut = rows != whole
+    assert stopped.end < 10**7 and cut.sum() <= in_flight and not rows["succeeded"][cut].any()
 
 
 def expanded(histogram):

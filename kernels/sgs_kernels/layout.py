@@ -73,6 +73,11 @@ def aligned(count: int, dtype: DTypeLike, value: int = 0) -> Array:
     return array
 
 
+def new_stop_flag() -> Array:
+    """Kernels watch its one element, and stop when another thread sets it."""
+    return np.zeros(1, np.int64)
+
+
 def record_type(kind: type, fields: str) -> np.dtype[np.void]:
     """A record of the named fields, all of one integer type."""
     return np.dtype([(name, kind) for name in fields.split()], align=True)

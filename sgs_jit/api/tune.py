@@ -1,5 +1,6 @@
 """`tune`: the initializer, search portfolio and MAX-FLIPS that make runs cheapest."""
 
+import math
 import os
 import re
 import time
@@ -190,7 +191,7 @@ def tune(
         )
         courses.append(Course(compiled, replace(defaults, target=value)))
         sources.append(source)
-        start_cpu(*courses[-1], 1, reporter)  # compiles the kernel before the clock starts
+        start_cpu(*courses[-1], 1, reporter, runs=math.inf)  # compiles before the clock starts
 
     result = _contest(
         courses,

@@ -1,24 +1,54 @@
-"""Recognising the small formulas that the lanes kernel can search."""
+"""Recognising formulas, and laying them out for the lanes kernel and the clause kernel."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from sgs_jit.compile.batches import make_batches
+from sgs_jit.compile.batches import Batch, make_batches
+from sgs_jit.compile.graph import records
 from sgs_jit.compile.scores import utility_scores
 from sgs_jit.compile.tensors import Compiled
-from sgs_kernels.cpu.lanes.layout import MOST_OCCURRENCES, WIDTH, Formula
+from sgs_kernels.cpu.clauses import layout as clauses
+from sgs_kernels.cpu.formula import Utility
+from sgs_kernels.cpu.lanes import layout as lanes
+from sgs_kernels.layout import FAN, Array
 
-# The lanes kernel recounts everything at each step. Near these sizes the general one catches up.
-MOST_NODES = 256
-MOST_LITERALS = 2000
+# The lanes kernel recounts everything at each step. Near these sizes the clause kernel catches up.
+MOST_LANES_NODES = 256
+MOST_LANES_LITERALS = 3500
+# Tables of many zeros are read faster as tables.
+MOST_NOGOODS_PER_TABLE = 8
+
+
+class Formula(NamedTuple):
+    nodes: int
+    nogoods: list[Array]  # blocks of one length, by (nogood, literal)
+    most_occurrences: int  # of a literal
+    uniform: bool  # FS draws what UN draws
+    utility: Utility
+
+
+def _nogoods(batch: Batch) -> Array:
+    table, *states = np.nonzero((batch.values == 0)[batch.which])
+    return 2 * batch.scopes[table] + np.transpose(states)
+
+
+def _utility(batches: list[Batch], additive: bool) -> Utility:
+    entries, scale = utility_scores(batches, additive=additive)
+    zeros = total = 0
+    for batch in batches:
+        largest = batch.flat.argmax(axis=1, keepdims=True)
+        tops = np.take_along_axis(entries[batch].reshape(batch.flat.shape), largest, 1)[batch.which]
+        zeros, total = zeros + int(np.sum(tops & 1)), total + int(tops.sum())
+    return Utility(zeros, total, int(not additive), -(2 << scale.fraction_bits) if additive else 1)
 
 
 def as_formula(compiled: Compiled) -> Formula | None:
-    """The problem as nogoods, if it has that form and is small."""
+    """The problem as nogoods, if it has that form."""
     problem = compiled.problem
-    nodes = len(problem.free)
-    if not 0 < nodes <= MOST_NODES or set(problem.states) != {2}:
+    if set(problem.states) != {2}:
         return None
-    batches, nogoods, literals, uniform = make_batches(problem), [], 0, True
+    batches, count, uniform = make_batches(problem), 0, True
     for batch in batches:
         constant = batch.flat.min(axis=1) == batch.flat.max(axis=1)
         boolean = np.isin(batch.flat, (0, 1)).all(axis=1)
@@ -27,44 +57,84 @@ def as_formula(compiled: Compiled) -> Formula | None:
         if not (constant | boolean).all() or (batch.shape and not batch.largest.all()):
             return None
         uniform &= not batch.conditional or bool(constant.all())
-        literals += int(np.count_nonzero(batch.flat == 0, axis=1)[batch.which].sum()) * len(
-            batch.shape
-        )
-        if literals > MOST_LITERALS:
-            return None
-        for scope, which in zip(batch.scopes, batch.which, strict=True):
-            if batch.shape:
-                nogoods += (2 * scope + np.argwhere(batch.values[which] == 0)).tolist()
-    if not nogoods or np.bincount(np.concatenate(nogoods)).max() > MOST_OCCURRENCES:
+        if batch.shape:
+            count += int(np.count_nonzero(batch.flat == 0, axis=1)[batch.which].sum())
+    if not 0 < count <= max(MOST_NOGOODS_PER_TABLE * len(problem.tables), MOST_LANES_LITERALS):
         return None
+    nogoods = [_nogoods(batch) for batch in batches if batch.shape and batch.has_zero.any()]
+    most = int(np.bincount(np.concatenate(nogoods, axis=None)).max())
+    utility = _utility(batches, compiled.utility.additive)
+    return Formula(len(problem.free), nogoods, most, uniform, utility)
 
-    triples = [
-        n for nogood in nogoods if len(nogood) <= 3 for n in [*nogood, 2 * nodes, 2 * nodes][:3]
+
+def _triples(formula: Formula, padding: int) -> Array:
+    """The nogoods of up to three literals, padded to three."""
+    blocks = [
+        np.pad(block, ((0, 0), (0, 3 - block.shape[1])), constant_values=padding)
+        for block in formula.nogoods
+        if block.shape[1] <= 3
     ]
-    longer = [
-        n
-        for nogood in nogoods
-        if len(nogood) > 3
-        for n in (len(nogood), *np.multiply(nogood, WIDTH))
-    ]
-    # The utility entries with every table at its largest.
-    entries, scale = utility_scores(batches, additive=compiled.utility.additive)
-    tops = [
-        entry
-        for batch in batches
-        for entry in np.take_along_axis(
-            entries[batch].reshape(batch.flat.shape), batch.flat.argmax(axis=1, keepdims=True), 1
-        )[batch.which, 0].tolist()
-    ]
-    return Formula(
+    return np.concatenate([np.zeros((0, 3), np.int64), *blocks]).astype(np.int32)
+
+
+def _longer(formula: Formula, scale: int) -> list[Array]:
+    """The other nogoods, each as its length and then its literals times `scale`."""
+    blocks = (block for block in formula.nogoods if block.shape[1] > 3)
+    return [np.insert(block * scale, 0, block.shape[1], axis=1) for block in blocks]
+
+
+def _joined(blocks: list[Array]) -> Array:
+    return np.concatenate([np.zeros(0, np.int64), *blocks], axis=None).astype(np.int32)
+
+
+def for_lanes(formula: Formula) -> lanes.Nogoods | None:
+    """The formula for the lanes kernel, if it is small enough."""
+    if (
+        formula.nodes > MOST_LANES_NODES
+        or sum(block.size for block in formula.nogoods) > MOST_LANES_LITERALS
+        or formula.most_occurrences > lanes.MOST_OCCURRENCES
+    ):
+        return None
+    triples = _triples(formula, 2 * formula.nodes).ravel() * lanes.WIDTH
+    longer = _joined(_longer(formula, lanes.WIDTH))
+    return lanes.Nogoods(formula.nodes, triples, len(triples), longer, len(longer), formula.utility)
+
+
+def _by_literal(name: str, literals: Array, nodes: int) -> tuple[Array, dict[str, Array]]:
+    """The order that sorts occurrences by literal, and each node's fields of OCCURRENCES."""
+    order = np.argsort(literals, kind="stable")
+    starts = np.searchsorted(literals[order], np.arange(2 * nodes + 1))
+    fields = {name: starts[:-1:2], f"{name}_set": starts[1::2], f"{name}_end": starts[2::2]}
+    return order[: starts[-1]], fields
+
+
+def for_clauses(formula: Formula) -> clauses.Clauses:
+    """The formula for the clause kernel."""
+    nodes, groups = formula.nodes, -(-formula.nodes // FAN)
+    triples = _triples(formula, 2 * groups * FAN)
+    order, pair_fields = _by_literal("pair", triples.ravel(), nodes)
+    first, second = (np.roll(triples, turn, axis=1).ravel()[order] for turn in (1, 2))
+
+    blocks, starts, at = _longer(formula, 1), [], 0
+    for block in blocks:
+        starts.append(np.arange(at, at + block.size, block.shape[1]).repeat(block.shape[1] - 1))
+        at += block.size
+    literals = _joined([block[:, 1:] for block in blocks])
+    order, longer_fields = _by_literal("longer", literals, nodes)
+
+    gains, broken = np.zeros(nodes, np.int64), 0
+    for block in formula.nogoods:  # with every node in state 0, the odd literals fail
+        failing = np.sum(block & 1, axis=1, keepdims=True)
+        np.add.at(gains, block >> 1, (failing == 0) * 1 - (failing == 1) * (block & 1))
+        broken += int(np.sum(failing == 0))
+    return clauses.Clauses(
         nodes=nodes,
-        uniform=uniform,
-        triples=np.array(triples, np.int32) * WIDTH,
-        triples_end=len(triples),
-        longer=np.array(longer, np.int32),
-        longer_end=len(longer),
-        zeros=sum(entry & 1 for entry in tops),
-        total=sum(tops),
-        zeros_step=int(not scale.additive),
-        total_step=-(2 << scale.fraction_bits) if scale.additive else 1,
+        groups=groups,
+        occurrences=records(clauses.OCCURRENCES, **pair_fields, **longer_fields),
+        pairs=records(clauses.PAIR, first=first, second=second),
+        mentions=_joined(starts)[order],
+        longer=_joined(blocks),
+        gains=gains,
+        broken=broken,
+        utility=formula.utility,
     )

@@ -30,9 +30,16 @@ class Backend(NamedTuple):
 
 
 def start_cpu(
-    compiled: Compiled, settings: Settings, threads: int, reporter: Reporter, *, rows: bool = False
+    compiled: Compiled,
+    settings: Settings,
+    threads: int,
+    reporter: Reporter,
+    *,
+    runs: float,
+    rows: bool = False,
 ) -> Backend:
-    workers = new_workers(compiled, make_plan(compiled, settings), threads, rows=rows)
+    plan = make_plan(compiled, settings)
+    workers = new_workers(compiled, plan, threads, rows=rows, runs=runs)
     workers[0].prepare(reporter.compiling)
     return Backend("cpu", workers)
 
@@ -84,7 +91,7 @@ def start_backend(
     """The workers for a job of at most this many runs and seconds. `rows` lists every run."""
     if name == "cuda":
         return start_cuda(compiled, settings, runs, reporter, rows=rows)
-    cpu = start_cpu(compiled, settings, min(threads, runs), reporter, rows=rows)
+    cpu = start_cpu(compiled, settings, min(threads, runs), reporter, runs=runs, rows=rows)
     if name == "auto" and importlib.util.find_spec("cupy") and _repays_a_gpu(cpu, runs, seconds):
         try:
             return start_cuda(compiled, settings, runs, reporter, rows=rows)

@@ -62,7 +62,8 @@ def _pilot_search(problem: Problem, utility: str, threads: int, reporter: Report
             max_flips=max_flips,
             max_run_flips=max_run_flips,
         )
-        backend = start_cpu(compiled, settings, min(threads, len(PILOT_RUNS)), reporter)
+        runs = len(PILOT_RUNS)
+        backend = start_cpu(compiled, settings, min(threads, runs), reporter, runs=runs)
         shard, _, stopped_by = collect(backend.workers, PILOT_RUNS)
         if stopped_by or shard.best is None:
             raise KeyboardInterrupt

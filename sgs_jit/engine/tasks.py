@@ -191,10 +191,11 @@ class Station:
             thread.update(purpose=None, worker=None)  # frees the old one's memory first
             gpu = None if task.backend == "cpu" else self._on_gpu(task, portion, compiled, notes)
             worker = gpu or new_workers(compiled, plan, 1, rows=task.rows)[0]
-            kind = type(worker), _types(compiled.tensors)
-            if isinstance(worker, CpuWorker) and kind not in self._prepared:
-                worker.prepare(self._announce)
-                self._prepared.add(kind)
+            if isinstance(worker, CpuWorker):
+                kind = _types(compiled.tensors), *(kernel.name for kernel in worker.kernels)
+                if kind not in self._prepared:
+                    worker.prepare(self._announce)
+                    self._prepared.add(kind)
             thread.update(purpose=purpose, worker=worker)
         thread["worker"].follow(plan)
         return thread["worker"]

@@ -1,8 +1,5 @@
-"""The CPU kernel makes the reference's every move."""
+"""The general kernel makes the reference's every move."""
 
-import os
-import subprocess
-import sys
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -11,24 +8,10 @@ import pytest
 from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.results.settings import Settings
 from sgs_kernels.layout import INITIALIZERS, OPERATORS
-from tests.reference.networks import make_network, optimum, random_evidence, random_network
+from tests.kernels.cases import EVERY_INITIALIZER, EVERY_OPERATOR, KINDS, NEVER, case
+from tests.reference.networks import make_network, optimum, random_network
 from tests.reference.search import Reference
 from tests.support import compiled_for, cpu_worker, expanded
-
-EVERY_OPERATOR = dict.fromkeys(OPERATORS, 1 / 6)
-EVERY_INITIALIZER = dict.fromkeys(INITIALIZERS, 1 / 4)
-NEVER = float("inf")
-
-KINDS = {
-    "positive": {"nodes": 7, "states": (2, 4), "digits": 4},
-    "ties": {"nodes": 8, "states": (2, 3), "digits": 1},
-    "zeros": {"nodes": 8, "states": (1, 4), "parents": 3, "zeros": 0.4},
-    "floats": {"nodes": 6, "states": (2, 5), "digits": None, "zeros": 0.1},
-    "wide": {"nodes": 4, "states": (7, 40), "parents": 1, "zeros": 0.3, "digits": 3},
-    "markov": {"nodes": 7, "states": (1, 4), "directed": False, "zeros": 0.1},
-    "extreme": {"nodes": 6, "directed": False, "zeros": 0.1, "magnitudes": (1e-300, 1e24)},
-    "groups": {"nodes": 70, "states": (2, 3), "zeros": 0.1, "digits": 1},
-}
 
 
 def assert_same_steps(network, evidence, settings, run):
@@ -69,11 +52,6 @@ def assert_same_runs(network, evidence, settings, runs):
     best = max(expected, key=lambda run: reference.utility.rank(run.best))
     assert tuple(compiled.problem.explanation(shard.best.states)) == best.best
     assert shard.best.run == runs[expected.index(best)]
-
-
-def case(kind, seed):
-    network = random_network(seed, **KINDS[kind])
-    return network, random_evidence(network, seed, 0.2 * (seed % 2))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -180,14 +158,3 @@ def test_without_free_nodes(give_up, target):
         give_up=give_up,
     )
     assert_same_runs(network, dict.fromkeys(range(3), 0), settings, range(6))
-
-
-def test_no_access_is_out_of_bounds():
-    """The tests above again, on kernels compiled with every access checked."""
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-xq", __file__, "-k", "not out_of_bounds"],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout[-3000:]

@@ -11,7 +11,6 @@ from sgs_kernels.layout import (
     EXP2_COEFFICIENTS,
     FDP,
     FS,
-    LANES,
     MB,
     SHARPNESSES,
     UN,
@@ -33,7 +32,7 @@ def _score_tables(tensors: Tensors, chain: Chain, simulate: bool) -> None:
             entry += chain.state[graph.terms[term].node] * graph.terms[term].stride
         if child >= 0:
             if simulate:
-                state = category(chain.words[child], tensors.thresholds, entry, table.states)
+                state = category(chain.words[child], tensors.thresholds, entry)
                 chain.state[child] = state
                 entry += state
             else:
@@ -85,29 +84,38 @@ def _draw_from_buckets(
 
 
 @inline
-def initialize(
+def start_try(
     tensors: Tensors, plan: Plan, chain: Chain, run: int, operation: int, draw: int
-) -> None:
-    """Draws an initializer and applies it, with the block at `chain.draws[draw]`."""
+) -> bool:
+    """Draws an initializer with the block at `chain.draws[draw]`, and applies it unless it is FS.
+
+    Returns whether it is. FS's words are then in `chain.words`.
+    """
     sizes = chain.sizes
-    initializer = category(chain.draws[draw], plan.initializers, 0, LANES)
+    initializer = category(chain.draws[draw], plan.initializers, 0)
     by_trees = initializer == FDP or initializer == BDP
     forward = initializer == FDP
     count = forest_words(tensors.forest, sizes.vertices, forward) if by_trees else sizes.nodes
     draw_words(plan, run, operation, chain.words, count)
-    if initializer == FS:
-        _score_tables(tensors, chain, True)
-    else:
-        if initializer == UN:
-            for node in each(0, sizes.nodes):
-                chain.state[node] = below(chain.words[node], tensors.graph.nodes[node].states)
-        elif initializer == MB:
-            sharpness = below(chain.draws[draw + 1], SHARPNESSES)
-            _draw_from_buckets(tensors.buckets, chain.words, sharpness, chain.weights, chain.state)
-        else:
-            solve_forest(
-                tensors.forest, chain.trees, sizes.vertices, chain.words, forward, chain.state
-            )
-        _score_tables(tensors, chain, False)
+    if initializer == UN:
+        for node in each(0, sizes.nodes):
+            chain.state[node] = below(chain.words[node], tensors.graph.nodes[node].states)
+    elif initializer == MB:
+        sharpness = below(chain.draws[draw + 1], SHARPNESSES)
+        _draw_from_buckets(tensors.buckets, chain.words, sharpness, chain.weights, chain.state)
+    elif by_trees:
+        solve_forest(tensors.forest, chain.trees, sizes.vertices, chain.words, forward, chain.state)
     chain.status[0].turn = 0
     chain.status[0].clock += JOURNAL + 1  # more than the journal holds: any node may have changed
+    return initializer == FS
+
+
+@inline
+def initialize(
+    tensors: Tensors, plan: Plan, chain: Chain, run: int, operation: int, draw: int
+) -> None:
+    """Starts a try, with the tables' entries and the utility current."""
+    if start_try(tensors, plan, chain, run, operation, draw):
+        _score_tables(tensors, chain, True)
+    else:
+        _score_tables(tensors, chain, False)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -32,7 +33,7 @@ def inline(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """A helper too large or too rare to be worth forcing inline."""
-    return cast(Function, numba.njit(**_INTERNAL)(function))
+    return cast(Function, numba.njit(forceinline=False, **_INTERNAL)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -58,6 +59,13 @@ class _Announcer(event.Listener):
         pass
 
 
+def announcing(announce: Callable[[], None]) -> AbstractContextManager[Any]:
+    """A context that calls `announce` once if any kernel has to be compiled in it."""
+    return cast(
+        AbstractContextManager[Any], event.install_listener("numba:compile", _Announcer(announce))
+    )
+
+
 def prepare(entry: Any, arguments: tuple[Any, ...], announce: Callable[[], None]) -> None:
     """Loads a kernel for these arguments, or calls `announce` and compiles it.
 
@@ -70,7 +78,7 @@ def prepare(entry: Any, arguments: tuple[Any, ...], announce: Callable[[], None]
 
     def build() -> None:
         try:
-            with event.install_listener("numba:compile", _Announcer(announce)):
+            with announcing(announce):
                 entry.compile(signature)
         except BaseException as failure:
             failures.append(failure)

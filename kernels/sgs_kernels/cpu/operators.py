@@ -1,19 +1,14 @@
 """The search operators. Each returns the (node, state) to move to."""
 
 from sgs_kernels.cpu.chain import JOURNAL, Chain, View
+from sgs_kernels.cpu.gains import best_state, choose_state, weighted_state
 from sgs_kernels.cpu.jit import inline
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below, category, pick
 from sgs_kernels.cpu.scores import catch_up, exp2_weights
-from sgs_kernels.cpu.selection import (
-    best_gain,
-    choose_best,
-    choose_node,
-    choose_state,
-    total_weight,
-    weighted_state,
-)
+from sgs_kernels.cpu.selection import best_gain, best_node, choose_node, total_weight
 from sgs_kernels.cpu.simd import greatest, lane_numbers, load, store, total, where
+from sgs_kernels.cpu.span import prefetch
 from sgs_kernels.layout import AG, AN, FORCED, LANES, MG, MN, NIL, SS, Graph, Plan, Scores, Tensors
 
 # What an operator may return in place of a node.
@@ -39,12 +34,13 @@ def _additive(
         best, ties = best_gain(graph, scores, sizes, view, False)
         if plan.give_up and best <= 0:
             return GIVE_UP, 0
-        return choose_best(graph, scores, sizes, view, best, pick(fraction, ties), False)
+        node, rank = best_node(sizes, view, best, pick(fraction, ties))
+        return node, best_state(graph.nodes, scores, view, node, rank, False)
     mass = total_weight(graph, scores, sizes, view, 0, False)
     if mass == 0:
         return GIVE_UP if plan.give_up else FALL_BACK, 0
     node, rank = choose_node(sizes, view, pick(fraction, mass))
-    return node, choose_state(graph, scores, chain, view, node, rank, False)
+    return node, choose_state(graph.nodes, scores, chain, view, node, rank, False)
 
 
 @inline
@@ -57,14 +53,14 @@ def _multiplicative(
     if plan.give_up and best <= 0:
         return GIVE_UP, 0
     if greedy or best == FORCED:
-        rank = 0 if best == FORCED else pick(fraction, ties)
-        return choose_best(graph, scores, sizes, view, best, rank, True)
+        node, rank = best_node(sizes, view, best, 0 if best == FORCED else pick(fraction, ties))
+        return node, best_state(graph.nodes, scores, view, node, rank, True)
     if best == NIL:
         return FALL_BACK, 0
     mass = total_weight(graph, scores, sizes, view, best >> scores.fraction_bits, True)
     node, _ = choose_node(sizes, view, pick(fraction, mass))
     rank = pick(word << 32, view.own_mass[node])
-    return node, choose_state(graph, scores, chain, view, node, rank, True)
+    return node, choose_state(graph.nodes, scores, chain, view, node, rank, True)
 
 
 @inline
@@ -97,7 +93,7 @@ def _gibbs(
 def choose_step(tensors: Tensors, plan: Plan, chain: Chain, draw: int) -> tuple[int, int]:
     """Draws an operator and applies it, with the block at `chain.draws[draw]`."""
     graph = tensors.graph
-    operator = category(chain.draws[draw], plan.operators, 0, LANES)
+    operator = category(chain.draws[draw], plan.operators, 0)
     fraction = chain.draws[draw + 1] << 32 | chain.draws[draw + 2]
     word = chain.draws[draw + 3]
     node, state = FALL_BACK, 0
@@ -120,6 +116,9 @@ def choose_step(tensors: Tensors, plan: Plan, chain: Chain, draw: int) -> tuple[
 def flip(tensors: Tensors, chain: Chain, node: int, state: int) -> None:
     """Moves a node, keeping the utility current and leaving the views to catch up."""
     status, record = chain.status[0], tensors.graph.nodes[node]
+    # A view will soon follow this flip. On a large network, each of its lists is a cache miss.
+    prefetch(tensors.graph.links, record.link)
+    prefetch(tensors.graph.marks, record.mark)
     change = state - chain.state[node]
     chain.state[node] = state
     chain.journal[status.clock & JOURNAL - 1] = node

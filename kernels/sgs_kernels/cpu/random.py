@@ -8,9 +8,9 @@ from numba.extending import intrinsic
 
 from sgs_kernels.cpu.jit import inline
 from sgs_kernels.cpu.loops import each
-from sgs_kernels.cpu.simd import bits, broadcast, load, shuffle, trailing_zeros
+from sgs_kernels.cpu.simd import bits, broadcast, load, resize, shuffle, trailing_zeros, where
 from sgs_kernels.cpu.span import I64, address
-from sgs_kernels.layout import LANES, Array, Plan
+from sgs_kernels.layout import LANES, OPERATORS, Array, Plan
 
 BLOCKS = 8  # made at once
 BATCH = 4 * BLOCKS  # their words
@@ -104,14 +104,41 @@ def below(word: int, count: int) -> int:
 
 
 @inline
-def category(word: int, thresholds: Array, row: int, count: int) -> int:
-    """One of `count` categories: the number of the row's thresholds that the draw passes."""
+def category(word: int, thresholds: Array, row: int) -> int:
+    """The number of the row's thresholds that the draw passes."""
     draw = word >> 1
     # The last category's threshold is never passed, and hides the junk that follows it.
     passed = bits(load(thresholds, row, LANES) < draw)
     chosen = trailing_zeros(~passed)
     at = LANES
-    while at < count and chosen == at:
+    while chosen == at:
         chosen += trailing_zeros(~bits(load(thresholds, row + at, LANES) < draw))
         at += LANES
     return chosen
+
+
+@inline
+def next_draw(plan: Plan, words: Array, run: int, operation: int) -> int:
+    """Where an operation's block lies in `words`. Operations must come in order."""
+    if operation & BLOCKS - 1 == 0:
+        draw_operations(plan, run, operation, words)
+    return 4 * (operation & BLOCKS - 1)
+
+
+@inline
+def draw_steps(plan: Plan, run: Any, operation: Any) -> tuple[Any, Any, Any, Any]:
+    """For vectors of runs and their steps, each one's operator, w1, w2 and w3.
+
+    The words lie in 64-bit lanes, under junk.
+    """
+    w0, w1, w2, w3 = operation, operation & 0, run, run >> 32 | operation >> 32 << 16
+    for turn in range(10):
+        even, odd = (w0 & WORD) * MULTIPLIERS[0], (w2 & WORD) * MULTIPLIERS[1]
+        w0 = odd >> 32 ^ w1 ^ plan.key0 + turn * KEY_STEPS[0]
+        w2 = even >> 32 ^ w3 ^ plan.key1 + turn * KEY_STEPS[1]
+        w1, w3 = odd, even
+    draw = resize(w0, 32) >> 1
+    operator = draw & 0
+    for earlier in range(len(OPERATORS) - 1):
+        operator = operator - where(draw > plan.operators[earlier], -1, draw & 0)
+    return operator, w1, w2, w3

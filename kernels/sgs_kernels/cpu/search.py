@@ -4,18 +4,10 @@ from sgs_kernels.cpu.chain import Chain
 from sgs_kernels.cpu.initializers import initialize
 from sgs_kernels.cpu.jit import inline, kernel
 from sgs_kernels.cpu.operators import GIVE_UP, choose_step, flip
-from sgs_kernels.cpu.random import BLOCKS, draw_operations
+from sgs_kernels.cpu.random import next_draw
 from sgs_kernels.cpu.span import is_raised, spans
 from sgs_kernels.cpu.tally import Tally, keep_best, record, record_run
 from sgs_kernels.layout import CUT_OFF, GAVE_UP, SUCCEEDED, UNLIMITED, Array, Plan, Tensors
-
-
-@inline
-def _next_draw(plan: Plan, chain: Chain, run: int, operation: int) -> int:
-    """Where an operation's block lies in `chain.draws`. Operations must come in order."""
-    if operation & BLOCKS - 1 == 0:
-        draw_operations(plan, run, operation, chain.draws)
-    return 4 * (operation & BLOCKS - 1)
 
 
 @inline
@@ -30,7 +22,7 @@ def _run_try(
     max_flips: int,
 ) -> tuple[int, int]:
     """One try from `operation` on. Returns its outcome and its flips."""
-    initialize(tensors, plan, chain, run, operation, _next_draw(plan, chain, run, operation))
+    initialize(tensors, plan, chain, run, operation, next_draw(plan, chain.draws, run, operation))
     status, flips = chain.status[0], 0
     while True:
         keep_best(tally, chain, run)
@@ -39,7 +31,7 @@ def _run_try(
         if flips == max_flips or is_raised(stop):
             return CUT_OFF, flips
         if chain.sizes.nodes:
-            draw = _next_draw(plan, chain, run, operation + 1 + flips)
+            draw = next_draw(plan, chain.draws, run, operation + 1 + flips)
             node, state = choose_step(tensors, plan, chain, draw)
             if node == GIVE_UP:
                 return GAVE_UP, flips

@@ -248,3 +248,30 @@ def trailing_zeros(_: Any, word: Any) -> Any:
 @intrinsic
 def leading_zeros(_: Any, word: Any) -> Any:
     return _bit_count("ctlz", cgutils.false_bit)
+
+
+@intrinsic(prefer_literal=True)
+def load_field(_: Any, record: Any, offset: Any, width: Any, lanes: Any) -> Any:
+    """`lanes` integers of `width` bits, from a record's byte `offset` on. All are constants."""
+    vector = Vector(width.literal_value, lanes.literal_value)
+    assert 8 * offset.literal_value + vector.width * vector.lanes <= 8 * record.size
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        pointer = builder.gep(
+            builder.bitcast(values[0], cgutils.voidptr_t), [I64(offset.literal_value)]
+        )
+        return builder.load(builder.bitcast(pointer, vector.llvm.as_pointer()), align=1)
+
+    return vector(record, offset, width, lanes), emit
+
+
+@intrinsic
+def store_field(_: Any, record: Any, vector: Any) -> Any:
+    """Writes a vector over the start of a record."""
+    assert vector.width * vector.lanes <= 8 * record.size
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        builder.store(values[1], builder.bitcast(values[0], vector.llvm.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.none(record, vector), emit

@@ -129,3 +129,34 @@ def is_raised(_: Any, flag: Any) -> Any:
         return builder.icmp_signed("!=", builder.load_atomic(pointer, "monotonic", 8), I64(0))
 
     return types.boolean(flag), emit
+
+
+@intrinsic
+def prefetch(_: Any, span: Any, index: Any) -> Any:
+    """Starts loading an element that will soon be read. It may lie just past the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = address(context, builder, signature.args, values, 0)
+        pointer, flag = builder.bitcast(pointer, cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, flag(0), flag(3), flag(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64), emit
+
+
+@intrinsic
+def shifted(_: Any, span: Any, offset: Any) -> Any:
+    """The span that starts `offset` bytes on. An index in bytes saves a shift at each access."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        moved = cgutils.create_struct_proxy(span)(context, builder, values[0])
+        moved.data = builder.gep(moved.data, [values[1]], inbounds=True)
+        if CHECKED:
+            size = I64(context.get_abi_sizeof(context.get_data_type(span.dtype)))
+            left = builder.sub(moved.size, builder.sdiv(values[1], size))
+            moved.size = builder.select(builder.icmp_signed("<", values[1], I64(0)), I64(0), left)
+        return moved._getvalue()
+
+    return span(span, types.int64), emit

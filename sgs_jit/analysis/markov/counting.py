@@ -71,7 +71,7 @@ def choose_reference(
     settings = replace(settings, target=value)
     pilot = replace(settings, seed=0, max_tries=PILOT_FLIPS, max_run_flips=PILOT_FLIPS)
     shard, _, stopped_by = collect(
-        start_cpu(compiled, pilot, threads, reporter).workers, PILOT_RUNS
+        start_cpu(compiled, pilot, threads, reporter, runs=len(PILOT_RUNS)).workers, PILOT_RUNS
     )
     if stopped_by or shard.best is None:
         raise KeyboardInterrupt

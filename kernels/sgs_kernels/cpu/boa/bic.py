@@ -3,8 +3,8 @@
 A *cell* is the set of selected strings that share one configuration of a variable's parents.
 """
 
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.layout import MAX_PARENTS, Coding, Columns, Dag
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import inline, routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.simd import count_ones

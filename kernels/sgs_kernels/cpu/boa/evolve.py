@@ -1,7 +1,6 @@
 """The generations of a run, and runs one after another."""
 
 from sgs_kernels.cpu.boa.bic import transpose
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.fitness import draw_network, evaluate
 from sgs_kernels.cpu.boa.layout import (
     CENSORED,
@@ -19,6 +18,7 @@ from sgs_kernels.cpu.boa.layout import (
 from sgs_kernels.cpu.boa.model import draw_strings
 from sgs_kernels.cpu.boa.streams import draw, stream
 from sgs_kernels.cpu.boa.structure import Learner, learn
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import inline, kernel, routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below

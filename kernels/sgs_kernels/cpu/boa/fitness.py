@@ -1,6 +1,5 @@
 """The built-in kinds of fitness."""
 
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.layout import (
     RANDOM_NETWORK,
     TABLES,
@@ -11,6 +10,7 @@ from sgs_kernels.cpu.boa.layout import (
     Sampler,
 )
 from sgs_kernels.cpu.boa.streams import draw, shuffle, stream
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below

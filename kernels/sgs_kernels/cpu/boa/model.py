@@ -6,9 +6,9 @@ one at a time as they are used, and only for the rows that occur.
 
 import math
 
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.layout import MAX_PARENTS, Coding, Dag, Key, Sampler
 from sgs_kernels.cpu.boa.streams import draw
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import inline, kernel, routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.span import spans

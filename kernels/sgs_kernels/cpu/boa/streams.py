@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.layout import INDEX_BITS, PURPOSES, Key
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import inline, routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import below, draw_words

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgs_kernels.cpu.boa.bic import likelihood
-from sgs_kernels.cpu.boa.calls import never_inline
 from sgs_kernels.cpu.boa.layout import (
     ALL_MOVES,
     MAX_PARENTS,
@@ -22,6 +21,7 @@ from sgs_kernels.cpu.boa.layout import (
     Search,
 )
 from sgs_kernels.cpu.boa.streams import draw, shuffle, stream
+from sgs_kernels.cpu.calls import never_inline
 from sgs_kernels.cpu.jit import inline, routine
 from sgs_kernels.cpu.loops import each
 from sgs_kernels.cpu.random import BATCH, WORD, below

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sgs_kernels.cpu.formula import most_broken
 from sgs_kernels.cpu.jit import inline, kernel
-from sgs_kernels.cpu.lanes.layout import MOST_OCCURRENCES, WIDTH, Formula
+from sgs_kernels.cpu.lanes.layout import MOST_OCCURRENCES, WIDTH, Nogoods
 from sgs_kernels.cpu.loops import each
-from sgs_kernels.cpu.random import BATCH, KEY_STEPS, MULTIPLIERS, WORD, draw_words
+from sgs_kernels.cpu.random import BATCH, WORD, draw_steps, draw_words
+from sgs_kernels.cpu.runs import Runs, begin_run, begin_try, end_try, new_runs, write_row
 from sgs_kernels.cpu.simd import (
     bits,
     load,
@@ -24,17 +26,15 @@ from sgs_kernels.cpu.simd import (
     widen,
 )
 from sgs_kernels.cpu.span import is_raised, spans
-from sgs_kernels.cpu.tally import Tally, record, record_run
+from sgs_kernels.cpu.tally import Tally
 from sgs_kernels.layout import (
     AN,
     CUT_OFF,
-    FS,
     GAVE_UP,
     MG,
     MN,
     NU,
     SUCCEEDED,
-    UN,
     Array,
     Plan,
     aligned,
@@ -54,11 +54,7 @@ class Lanes(NamedTuple):
     holds: Array  # by literal
     completes: Array  # by literal: the nogoods with it whose other literals all hold
     weight: Array  # by node: first its gain, then its weight in the choice
-    run: Array
-    operation: Array  # the number of the lane's next step, if its try goes on
-    tries: Array  # that have ended
-    begun: Array  # `operation` at the try's first step
-    deadline: Array  # `operation` when the try is cut off
+    runs: Runs
     bar: Array  # the lane's explanation is the shard's best if it has fewer nogoods
     broken: Array  # the nogoods that hold
     moving: Array  # whether the lane steps in this turn
@@ -68,10 +64,10 @@ class Lanes(NamedTuple):
     words: Array  # of one initialization
 
 
-def new_lanes(formula: Formula) -> Lanes:
+def new_lanes(formula: Nogoods) -> Lanes:
     literals = 2 * formula.nodes + 1
     per_lane = {
-        **dict.fromkeys(("run", "operation", "tries", "begun", "deadline", "high", "low"), "i8"),
+        **dict.fromkeys(("high", "low"), "i8"),
         **dict.fromkeys(("bar", "broken"), "i2"),
         **dict.fromkeys(("moving", "operator"), "i1"),
     }
@@ -79,16 +75,10 @@ def new_lanes(formula: Formula) -> Lanes:
         holds=aligned(literals * WIDTH, np.int8, -1),
         completes=aligned(literals * WIDTH, np.int8),
         weight=aligned(formula.nodes * WIDTH, np.int8),
+        runs=new_runs(WIDTH),
         words=aligned(formula.nodes + BATCH, np.uint32),
         **{name: aligned(WIDTH, dtype) for name, dtype in per_lane.items()},
     )
-
-
-def can_follow(formula: Formula, plan: Plan) -> bool:
-    """Whether the plan draws only heuristics that this kernel has."""
-    initializers = np.flatnonzero(np.diff(plan.initializers.astype(np.int64), prepend=-1))
-    operators = np.flatnonzero(np.diff(plan.operators.astype(np.int64), prepend=-1))
-    return bool(initializers.max() <= (FS if formula.uniform else UN) and operators.max() <= NU)
 
 
 @inline
@@ -97,7 +87,7 @@ def _count(lanes: Lanes, literal: int, truth: Any) -> None:
 
 
 @inline
-def _count_nogoods(formula: Formula, lanes: Lanes) -> None:
+def _count_nogoods(formula: Nogoods, lanes: Lanes) -> None:
     none = load(lanes.moving, 0, WIDTH) & 0
     broken = resize(none, 16)
     for literal in range(0, 2 * formula.nodes * WIDTH, WIDTH):
@@ -131,25 +121,16 @@ def _count_nogoods(formula: Formula, lanes: Lanes) -> None:
 def _draw_steps(plan: Plan, lanes: Lanes) -> None:
     """Philox for each lane's own run and operation, and the operator that it draws."""
     for first in each(0, WIDTH, PHILOX_LANES):
-        run = load(lanes.run, first, PHILOX_LANES)
-        operation = load(lanes.operation, first, PHILOX_LANES)
-        w0, w1, w2, w3 = operation, operation & 0, run, run >> 32 | operation >> 32 << 16
-        for turn in range(10):
-            even, odd = (w0 & WORD) * MULTIPLIERS[0], (w2 & WORD) * MULTIPLIERS[1]
-            w0 = odd >> 32 ^ w1 ^ plan.key0 + turn * KEY_STEPS[0]
-            w2 = even >> 32 ^ w3 ^ plan.key1 + turn * KEY_STEPS[1]
-            w1, w3 = odd, even
-        draw = resize(w0, 32) >> 1
-        operator = draw & 0
-        for earlier in range(NU):
-            operator = operator - where(draw > plan.operators[earlier], -1, draw & 0)
+        run = load(lanes.runs.run, first, PHILOX_LANES)
+        operation = load(lanes.runs.operation, first, PHILOX_LANES)
+        operator, w1, w2, _ = draw_steps(plan, run, operation)
         store(lanes.operator, first, resize(operator, 8))
         store(lanes.high, first, w1)
         store(lanes.low, first, w2)
 
 
 @inline
-def _best_gains(formula: Formula, lanes: Lanes) -> Any:
+def _best_gains(formula: Nogoods, lanes: Lanes) -> Any:
     """Leaves each node's gain, of the kind that the lane's operator uses, in `weight`."""
     operator = load(lanes.operator, 0, WIDTH)
     multiplicative = (operator == MG) | (operator == MN)
@@ -170,7 +151,7 @@ def _best_gains(formula: Formula, lanes: Lanes) -> Any:
 
 
 @inline
-def _step(formula: Formula, lanes: Lanes, best: Any) -> None:
+def _step(formula: Nogoods, lanes: Lanes, best: Any) -> None:
     """Every operator is a weighted choice of node. With gains like these, MN chooses as MG does."""
     operator, none = load(lanes.operator, 0, WIDTH), best & 0
     falls_back = (operator == AN) & (best < 1) | (operator == MN) & (best == NIL)
@@ -195,50 +176,38 @@ def _step(formula: Formula, lanes: Lanes, best: Any) -> None:
         set_ = load(lanes.holds, 2 * at + WIDTH, WIDTH) ^ before ^ passed
         store(lanes.holds, 2 * at + WIDTH, set_)
         store(lanes.holds, 2 * at, set_ ^ -1)
-    store(lanes.operation, 0, load(lanes.operation, 0, WIDTH) + 1)
+    store(lanes.runs.operation, 0, load(lanes.runs.operation, 0, WIDTH) + 1)
 
 
 @inline
-def _initialize(formula: Formula, plan: Plan, lanes: Lanes, lane: int) -> None:
+def _initialize(formula: Nogoods, plan: Plan, lanes: Lanes, lane: int) -> None:
     """UN, which here is FS too. The lane sits out this turn, whose counts are the last try's."""
-    operation = lanes.operation[lane]
-    draw_words(plan, lanes.run[lane], operation, lanes.words, formula.nodes)
+    operation = lanes.runs.operation[lane]
+    draw_words(plan, lanes.runs.run[lane], operation, lanes.words, formula.nodes)
     for node in each(0, formula.nodes):
         state = lanes.words[node] >> 31
         lanes.holds[2 * node * WIDTH + lane] = state - 1
         lanes.holds[(2 * node + 1) * WIDTH + lane] = -state
-    run_flips = operation - lanes.tries[lane]
-    lanes.begun[lane] = operation + 1
-    lanes.deadline[lane] = operation + 1 + min(plan.max_flips, plan.max_run_flips - run_flips)
+    begin_try(plan, lanes.runs, lane)
     lanes.moving[lane] = 0
 
 
 @inline
-def _keep_best(formula: Formula, lanes: Lanes, tally: Tally, lane: int) -> None:
-    broken, run, best = lanes.broken[lane], lanes.run[lane], tally.summary[0]
+def _keep_best(formula: Nogoods, lanes: Lanes, tally: Tally, lane: int) -> None:
+    broken, run, best = lanes.broken[lane], lanes.runs.run[lane], tally.summary[0]
     if broken < lanes.bar[lane]:
-        best.zeros = formula.zeros + broken * formula.zeros_step
-        best.total = formula.total + broken * formula.total_step
+        best.zeros = formula.utility.zeros + broken * formula.utility.zeros_step
+        best.total = formula.utility.total + broken * formula.utility.total_step
         best.run = run
         for node in each(0, formula.nodes):
             tally.best[node] = -lanes.holds[(2 * node + 1) * WIDTH + lane]
         for other in each(0, WIDTH):
-            lanes.bar[other] = broken + (lanes.run[other] < run)
-
-
-@inline
-def _most_broken(formula: Formula, plan: Plan) -> int:
-    """The most nogoods with which the target is met, or -1."""
-    if formula.zeros or formula.total < plan.goal:
-        return -1
-    if formula.zeros_step:
-        return 0
-    return min(MOST - 1, (formula.total - plan.goal) // -formula.total_step)
+            lanes.bar[other] = broken + (lanes.runs.run[other] < run)
 
 
 @kernel
 def run_shard(
-    formula: Formula,
+    formula: Nogoods,
     plan: Plan,
     lanes: Lanes,
     tally: Tally,
@@ -251,13 +220,14 @@ def run_shard(
     formula_, plan_, lanes_, tally_ = spans(formula), spans(plan), spans(lanes), spans(tally)
     stop_, rows_, row_count = spans(stop), spans(rows), len(rows)
     tally_.summary[0].last_bin = 0
-    allowed, started = _most_broken(formula_, plan_), min(count, WIDTH)
+    allowed = min(MOST - 1, most_broken(formula.utility, plan_))
+    runs, started = lanes_.runs, min(count, WIDTH)
     active = (1 << started) - 1
     for lane in each(0, started):
-        lanes_.run[lane], lanes_.operation[lane], lanes_.tries[lane] = first + lane, 0, 0
+        begin_run(runs, lane, first + lane)
         lanes_.bar[lane] = MOST
         _initialize(formula_, plan_, lanes_, lane)
-        lanes_.operation[lane] = 1
+        runs.operation[lane] = 1
 
     while active:
         _count_nogoods(formula_, lanes_)
@@ -272,32 +242,22 @@ def run_shard(
 
         stopping = is_raised(stop_)
         met = bits(broken < allowed + 1)
-        cut = bits(load(lanes_.operation, 0, WIDTH) == load(lanes_.deadline, 0, WIDTH))
+        cut = bits(load(runs.operation, 0, WIDTH) == load(runs.deadline, 0, WIDTH))
         cut = active if stopping else cut
         ended = active & (met | cut | (bits(best < 1) if plan.give_up else 0))
         while ended:
             lane = trailing_zeros(ended)
             ended &= ended - 1
             outcome = SUCCEEDED if met >> lane & 1 else CUT_OFF if cut >> lane & 1 else GAVE_UP
-            operations, run = lanes_.operation[lane], lanes_.run[lane]
-            record(tally_, outcome, operations - lanes_.begun[lane])
-            lanes_.tries[lane] += 1
-            flips = operations - lanes_.tries[lane]
-            exhausted = lanes_.tries[lane] == plan.max_tries or flips == plan.max_run_flips
-            if outcome == SUCCEEDED or exhausted or stopping:
-                record_run(tally_, flips, operations, outcome == SUCCEEDED)
+            run = runs.run[lane]
+            if end_try(plan_, runs, tally_, lane, outcome, stopping):
                 if run - first < row_count:
-                    row = rows_[run - first]
-                    row.flips, row.operations, row.succeeded = (
-                        flips,
-                        operations,
-                        outcome == SUCCEEDED,
-                    )
+                    write_row(runs, lane, outcome, rows_[run - first])
                 if started == count or stopping:
                     active &= ~(1 << lane)
                     continue
                 lanes_.bar[lane] -= run < tally_.summary[0].run
-                lanes_.run[lane], lanes_.operation[lane], lanes_.tries[lane] = first + started, 0, 0
+                begin_run(runs, lane, first + started)
                 started += 1
             _initialize(formula_, plan_, lanes_, lane)
         _step(formula_, lanes_, best)

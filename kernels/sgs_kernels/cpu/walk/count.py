@@ -8,11 +8,10 @@ from sgs_kernels.cpu.chain import Chain
 from sgs_kernels.cpu.initializers import initialize
 from sgs_kernels.cpu.jit import inline, kernel
 from sgs_kernels.cpu.operators import GIVE_UP, choose_step, flip
-from sgs_kernels.cpu.random import category, draw_operations
-from sgs_kernels.cpu.search import _next_draw
+from sgs_kernels.cpu.random import category, draw_operations, next_draw
 from sgs_kernels.cpu.span import is_raised, spans
 from sgs_kernels.cpu.walk.moves import BATCHES, GAVE_UP, MOVES, OPTIMUM, STAY, Counts
-from sgs_kernels.layout import LANES, Array, Plan, Tensors
+from sgs_kernels.layout import Array, Plan, Tensors
 
 
 @inline
@@ -35,8 +34,8 @@ def _count_try(
 ) -> tuple[bool, int]:
     """One try from `operation` on. Returns whether it succeeded, and its flips."""
     top, batch = chain.sizes.nodes, run & BATCHES - 1
-    draw = _next_draw(plan, chain, run, operation)
-    initializer = category(chain.draws[draw], plan.initializers, 0, LANES)
+    draw = next_draw(plan, chain.draws, run, operation)
+    initializer = category(chain.draws[draw], plan.initializers, 0)
     initialize(tensors, plan, chain, run, operation, draw)
     agree = 0
     for node in range(top):
@@ -48,8 +47,8 @@ def _count_try(
         if flips == max_flips or is_raised(stop):
             counts.cut_off[level * BATCHES + batch] += 1
             return False, flips
-        draw = _next_draw(plan, chain, run, operation + 1 + flips)
-        operator = category(chain.draws[draw], plan.operators, 0, LANES)
+        draw = next_draw(plan, chain.draws, run, operation + 1 + flips)
+        operator = category(chain.draws[draw], plan.operators, 0)
         row = (operator * (top + 1) + level) * len(MOVES)
         node, state = choose_step(tensors, plan, chain, draw)
         if node == GIVE_UP:

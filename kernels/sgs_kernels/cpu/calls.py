@@ -10,11 +10,10 @@ from numba.extending import intrinsic
 def never_inline(_: Any) -> Any:
     """Marks the routine that calls it.
 
-    LLVM would merge a whole generation into one function, which compiles slowly and spills.
+    LLVM would merge a whole kernel into one function, which compiles slowly and spills.
     """
 
     def emit(context: Any, builder: Any, *_: Any) -> Any:
-        builder.function.attributes.discard("alwaysinline")  # inherited from an inline caller
         builder.function.attributes.add("noinline")
         return context.get_dummy_value()
 

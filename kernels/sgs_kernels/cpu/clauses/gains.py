@@ -1,0 +1,118 @@
+"""Keeping the gains current, and choosing by them."""
+
+from typing import Any
+
+from sgs_kernels.cpu.clauses.layout import SPAN, Clauses, Counts
+from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
+from sgs_kernels.cpu.random import pick
+from sgs_kernels.cpu.selection import locate
+from sgs_kernels.cpu.simd import (
+    bits,
+    count_ones,
+    greatest,
+    load,
+    maximum,
+    resize,
+    total,
+    trailing_zeros,
+    where,
+)
+from sgs_kernels.layout import FAN, FAN_BITS, Array
+
+
+@inline
+def gather(counts: Counts, group: int, weighted: bool) -> None:
+    """Refreshes a group. Its `mass` is kept only if the search is `weighted`."""
+    gains = load(counts.gain, group << FAN_BITS, FAN)
+    best = greatest(gains)
+    counts.best[group], counts.ties[group] = best, count_ones(bits(gains == best))
+    counts.bar[group] = best
+    if weighted:
+        counts.mass[group], counts.bar[group] = total(maximum(gains, 0)), min(best, 1)
+
+
+@inline
+def _add(counts: Counts, literal: int, change: int, stale: int) -> int:
+    """Adds to the gain of a literal's node. Returns the new length of the stale list."""
+    old, group = counts.gain[literal >> 1], literal >> 1 + FAN_BITS
+    counts.gain[literal >> 1], counts.stale[stale] = old + change, group
+    return stale + (change & (max(old, old + change) >= counts.bar[group]))
+
+
+@inline
+def _follow_longer(
+    clauses: Clauses, counts: Counts, node: int, start: int, sign: int, stale: int
+) -> int:
+    end, failing, last = start + 1 + clauses.longer[start], 0, 0
+    for index in each(start + 1, end):
+        literal = clauses.longer[index]
+        fails = (literal >> 1 != node) & (counts.holds[literal] == 0)
+        failing, last = failing + fails, last + literal * fails
+    if failing == 1:
+        return _add(counts, last, -sign, stale)
+    if failing == 0:
+        for index in each(start + 1, end):
+            if clauses.longer[index] >> 1 != node:
+                stale = _add(counts, clauses.longer[index], sign, stale)
+    return stale
+
+
+@inline
+def flip(clauses: Clauses, counts: Counts, node: int, weighted: bool) -> None:
+    """A nogood counts for another of its nodes only while all its remaining literals hold."""
+    record, was_set = clauses.occurrences[node], counts.holds[2 * node + 1]
+    counts.holds[2 * node], counts.holds[2 * node + 1] = was_set, 1 - was_set
+    counts.broken[0] -= counts.gain[node]
+    counts.gain[node] = -counts.gain[node]
+    counts.stale[0], stale = node >> FAN_BITS, 1
+    clear, middle = 2 * was_set - 1, record.pair_set  # 1 if state 0 now holds, else -1
+    for index in each(record.pair, record.pair_end):
+        first, second = clauses.pairs[index].first, clauses.pairs[index].second
+        sign = clear if index < middle else -clear
+        one, other = -counts.holds[first] & sign, -counts.holds[second] & sign
+        both = 2 * (one & other)
+        stale = _add(counts, second, both - one, _add(counts, first, both - other, stale))
+    for index in each(record.longer, record.longer_end):
+        sign = clear if index < record.longer_set else -clear
+        stale = _follow_longer(clauses, counts, node, clauses.mentions[index], sign, stale)
+    for index in each(0, stale):
+        gather(counts, counts.stale[index], weighted)
+
+
+@inline
+def best_gain(clauses: Clauses, counts: Counts) -> int:
+    upper = load(counts.best, 0, SPAN)
+    for at in each(SPAN, clauses.groups, SPAN):
+        upper = maximum(upper, load(counts.best, at, SPAN))
+    return greatest(upper)
+
+
+@inline
+def _sizes(counts: Counts, sizes: Array, floor: int, at: int) -> Any:
+    """The sizes of SPAN groups, with 0 where a group's best gain is not above the floor."""
+    return resize(where(load(counts.best, at, SPAN) > floor, load(sizes, at, SPAN), 0), 32)
+
+
+@inline
+def choose(clauses: Clauses, counts: Counts, best: int, greedy: bool, fraction: int) -> int:
+    """AG, or AN if the best gain is positive: a node weighs its gain less a floor, if that is."""
+    floor, sizes = (best - 1, counts.ties) if greedy else (0, counts.mass)
+    sums = _sizes(counts, sizes, floor, 0)
+    for at in each(SPAN, clauses.groups, SPAN):
+        sums = sums + _sizes(counts, sizes, floor, at)
+    rank, at = pick(fraction, total(sums)), 0
+    while at + SPAN < clauses.groups:
+        size = total(_sizes(counts, sizes, floor, at))
+        if rank < size:
+            break
+        at, rank = at + SPAN, rank - size
+    group, rank = locate(sizes, at, bits(load(counts.best, at, SPAN) > floor), rank)
+    first = at + group << FAN_BITS
+    among = bits(load(counts.gain, first, FAN) > floor)
+    while True:
+        node = first + trailing_zeros(among)
+        rank -= counts.gain[node] - floor
+        if rank < 0:
+            return node
+        among &= among - 1

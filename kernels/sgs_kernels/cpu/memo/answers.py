@@ -1,0 +1,167 @@
+"""Looking up the cells' answers, and working them out from the tables when the cache lacks them."""
+
+from typing import Any
+
+from sgs_kernels.cpu.chain import View
+from sgs_kernels.cpu.gains import best_state, refresh_best, refresh_mass
+from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.loops import each
+from sgs_kernels.cpu.memo.layout import Blankets
+from sgs_kernels.cpu.memo.lists import append_where, repeated
+from sgs_kernels.cpu.memo.memory import WORDS, Memo
+from sgs_kernels.cpu.simd import (
+    greatest,
+    lane_numbers,
+    load,
+    load_field,
+    lowest,
+    store,
+    store_field,
+    trailing_zeros,
+    where,
+)
+from sgs_kernels.cpu.span import prefetch, shifted
+from sgs_kernels.layout import FAN, FAN_BITS, LANES, Array, Scores, Tensors
+
+
+@inline
+def row_of(blankets: Blankets, row: Any, state: Array, lane: int) -> int:
+    """Where a ROW record points, with the explanation that starts at `state[lane]`."""
+    at = row.base + state[lane + row.first] * row.first_stride
+    at += state[lane + row.second] * row.second_stride
+    index = row.term
+    while index:
+        at += state[lane + blankets.terms[index].node] * blankets.terms[index].stride
+        index = index + 1 if blankets.terms[index + 1].stride else 0
+    return at
+
+
+@inline
+def rescore(scores: Scores, blankets: Blankets, memo: Memo, view: View, cell: int) -> None:
+    """Makes a cell node 0 of a scratch view."""
+    node, state = cell & (1 << memo.lane_bits) - 1, memo.state[cell]
+    blanket = blankets.nodes[node]
+    memo.single[0].states, view.state[0] = blanket.states, state
+    for at in each(0, blanket.states, LANES):
+        sums = load(view.score, 0, LANES) & 0
+        own = lane_numbers(sums) + at
+        candidate = (own < blanket.states) & (own != state)
+        store(view.cap, at, where(candidate, ~lowest(view.cap), sums | lowest(view.cap)))
+        for index in each(blanket.slot, blanket.slot_end):
+            row = row_of(blankets, blankets.slots[index], memo.state, cell - node)
+            sums = sums + load(scores.rows, row + at, LANES)
+        store(view.score, at, sums)
+
+
+@inline
+def _work_out_gains(
+    scores: Scores,
+    blankets: Blankets,
+    memo: Memo,
+    view: View,
+    cell: int,
+    answer: Any,
+    logarithmic: bool,
+) -> None:
+    rescore(scores, blankets, memo, view, cell)
+    refresh_best(memo.single, scores, view, 0, logarithmic)
+    refresh_mass(memo.single, scores, view, 0, logarithmic)
+    answer.best, answer.ties = view.best[0], view.ties[0]
+    answer.mass = view.own_mass[0] if logarithmic else view.mass[0]
+    answer.state = best_state(memo.single, scores, view, 0, 0, logarithmic)
+
+
+@inline
+def _work_out(tensors: Tensors, blankets: Blankets, memo: Memo, cell: int, answer: Any) -> None:
+    node, total, zeros = cell & (1 << memo.lane_bits) - 1, 0, 0
+    for index in each(blankets.nodes[node].owned, blankets.nodes[node].owned_end):
+        row = row_of(blankets, blankets.owned[index], memo.state, cell - node)
+        utility = tensors.utilities[row + memo.state[cell]]
+        total += utility
+        zeros += utility & 1
+    answer.key, answer.total, answer.zeros = memo.current[cell].key, total, zeros
+    if memo.additive:
+        _work_out_gains(
+            tensors.additive, blankets, memo, memo.scratch.additive, cell, answer, False
+        )
+
+
+@inline
+def _answer(memo: Memo, cache: Array, key: int) -> Any:
+    return shifted(cache, key >> memo.shift & memo.mask)[0]
+
+
+@inline
+def expect(memo: Memo, key: int) -> None:
+    """Starts fetching a key's answer."""
+    prefetch(shifted(memo.cache, key >> memo.shift & memo.mask), 0)
+
+
+@inline
+def _words(answer: Any) -> Any:
+    return load_field(answer, 0, 64, WORDS)
+
+
+@inline
+def look_up(tensors: Tensors, blankets: Blankets, memo: Memo, cells: int, groups: int) -> None:
+    """Gives the touched cells the answers of their keys, and refreshes their groups."""
+    lists, tree, index = memo.lists, memo.tree, 0
+    change = before = _words(memo.sums[0]) & 0
+    while True:
+        while index < cells:
+            cell = lists.touched[index]
+            key = memo.current[cell].key
+            answer = _answer(memo, memo.cache, key)
+            if answer.key != key:
+                break
+            new = _words(answer)
+            change = change + (new - _words(memo.current[cell]))
+            store_field(memo.current[cell], new)
+            store_field(memo.passed[cell >> FAN_BITS], change)
+            tree.best[cell], tree.ties[cell] = answer.best, answer.ties
+            index += 1
+        if index == cells:
+            break
+        cell = lists.touched[index]
+        answer = _answer(memo, memo.cache, memo.current[cell].key)
+        _work_out(tensors, blankets, memo, cell, answer)
+        memo.status[0].misses += 1
+    memo.status[0].lookups += cells
+
+    mass = 0
+    for index in each(0, groups):
+        group = lists.groups[index]
+        passed, sums = memo.passed[group], memo.sums[group >> memo.lane_bits - FAN_BITS]
+        tree.mass[memo.groups_at + group] += passed.mass - mass
+        change = _words(passed)
+        store_field(sums, _words(sums) + (change - before))
+        before, mass = change, passed.mass
+        tree.best[memo.groups_at + group] = greatest(load(tree.best, group << FAN_BITS, FAN))
+
+
+@inline
+def look_up_logs(tensors: Tensors, blankets: Blankets, memo: Memo, lane: int) -> None:
+    """Makes a lane's tree current for MG and MN, but for its `mass`."""
+    cells, logs, count, stale = memo.lists.scratch, memo.logs, 0, 0
+    start = lane << memo.lane_bits
+    numbers = repeated(memo.lists, start)
+    for first in each(start, start + (memo.groups << FAN_BITS), FAN):
+        flags = load(memo.flags, first, FAN)
+        count, numbers = append_where(memo.lists, cells, count, numbers, flags > 0)
+        store(memo.flags, first, flags & 0)
+    for index in each(0, count):
+        cell = cells[index]
+        key = memo.current[cell].key
+        answer = _answer(memo, logs.cache, key)
+        if answer.key != key:
+            answer.key, view = key, memo.scratch.logarithmic
+            _work_out_gains(tensors.logarithmic, blankets, memo, view, cell, answer, True)
+        logs.tree.best[cell], logs.tree.ties[cell] = answer.best, answer.ties
+        logs.own_mass[cell], logs.state[cell] = answer.mass, answer.state
+        stale |= 1 << (cell - start >> FAN_BITS)
+    while stale:
+        group = (start >> FAN_BITS) + trailing_zeros(stale)
+        stale &= stale - 1
+        logs.tree.best[memo.groups_at + group] = greatest(
+            load(logs.tree.best, group << FAN_BITS, FAN)
+        )

@@ -1,0 +1,111 @@
+"""Runs, tries and steps, for WIDTH chains in turn.
+
+A lookup waits on memory, and a lone chain mispredicts every short loop. So each turn takes all the
+chains through one stage before the next, in flat loops whose loads overlap.
+"""
+
+from sgs_kernels.cpu.jit import inline, kernel
+from sgs_kernels.cpu.loops import each
+from sgs_kernels.cpu.memo.answers import look_up
+from sgs_kernels.cpu.memo.initializers import draw_explanation
+from sgs_kernels.cpu.memo.layout import Blankets
+from sgs_kernels.cpu.memo.memory import WIDTH, Memo
+from sgs_kernels.cpu.memo.moves import follow_flips, follow_restart
+from sgs_kernels.cpu.memo.step import step
+from sgs_kernels.cpu.runs import begin_run, begin_try, end_try, write_row
+from sgs_kernels.cpu.simd import bits, load, trailing_zeros
+from sgs_kernels.cpu.span import is_raised, spans
+from sgs_kernels.cpu.tally import Tally
+from sgs_kernels.layout import (
+    CUT_OFF,
+    GAVE_UP,
+    SUCCEEDED,
+    UNLIMITED,
+    Array,
+    Plan,
+    Tensors,
+)
+
+
+@inline
+def _keep_best(memo: Memo, tally: Tally, lane: int) -> None:
+    best, sums, run = tally.summary[0], memo.sums[lane], memo.runs.run[lane]
+    earlier = sums.total == best.total and run < best.run
+    if sums.zeros < best.zeros or (
+        sums.zeros == best.zeros and (sums.total > best.total or earlier)
+    ):
+        best.zeros, best.total, best.run = sums.zeros, sums.total, run
+        for node in range(memo.scratch.sizes.nodes):
+            tally.best[node] = memo.state[(lane << memo.lane_bits) + node]
+
+
+@kernel
+def run_shard(
+    tensors: Tensors,
+    blankets: Blankets,
+    plan: Plan,
+    memo: Memo,
+    tally: Tally,
+    stop: Array,
+    first: int,
+    count: int,
+    rows: Array,
+) -> int:
+    """As the general kernel's `run_shard`, except that a stop censors up to WIDTH runs."""
+    tensors_, blankets_, plan_, memo_ = spans(tensors), spans(blankets), spans(plan), spans(memo)
+    tally_, stop_, rows_, row_count = spans(tally), spans(stop), spans(rows), len(rows)
+    best, runs = tally_.summary[0], memo_.runs
+    best.zeros, best.last_bin = UNLIMITED, 0
+    started = 0 if is_raised(stop_) else min(count, WIDTH)
+    for lane in each(0, started):
+        begin_run(runs, lane, first + lane)
+    starting = active = (1 << started) - 1
+
+    while active:
+        moving, cells, groups = active & ~starting, 0, 0
+        while starting:
+            lane = trailing_zeros(starting)
+            starting &= starting - 1
+            draw_explanation(
+                tensors_, blankets_, plan_, memo_, runs.run[lane], runs.operation[lane]
+            )
+            cells, groups = follow_restart(blankets_, memo_, lane, cells, groups)
+            begin_try(plan_, runs, lane)
+            runs.operation[lane] += 1
+        moves, gave_up = step(tensors_, blankets_, plan_, memo_, moving)
+        cells, groups = follow_flips(blankets_, memo_, moves, cells, groups)
+        look_up(tensors_, blankets_, memo_, cells, groups)
+
+        # Only a lane that is level with the best can beat it or meet the target.
+        notable, bar = 0, min(best.total, plan.goal)
+        for lane in range(WIDTH):
+            sums = memo_.sums[lane]
+            level = (sums.zeros < best.zeros) | (sums.zeros == best.zeros) & (sums.total >= bar)
+            notable |= level << lane
+        stopping = is_raised(stop_)
+        cut = (
+            active
+            if stopping
+            else bits(load(runs.operation, 0, WIDTH) == load(runs.deadline, 0, WIDTH))
+        )
+        notable = active & (notable | cut | gave_up)
+        while notable:
+            lane = trailing_zeros(notable)
+            notable &= notable - 1
+            _keep_best(memo_, tally_, lane)
+            if memo_.sums[lane].zeros == 0 and memo_.sums[lane].total >= plan.goal:
+                outcome = SUCCEEDED
+            elif (gave_up | cut) >> lane & 1:
+                outcome = GAVE_UP if gave_up >> lane & 1 else CUT_OFF
+            else:
+                continue
+            if end_try(plan_, runs, tally_, lane, outcome, stopping):
+                if runs.run[lane] - first < row_count:
+                    write_row(runs, lane, outcome, rows_[runs.run[lane] - first])
+                if started == count or stopping:
+                    active &= ~(1 << lane)
+                    continue
+                begin_run(runs, lane, first + started)
+                started += 1
+            starting |= 1 << lane
+    return started

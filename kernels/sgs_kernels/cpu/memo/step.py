@@ -1,0 +1,95 @@
+"""One step of every lane. Sets of lanes are bit sets.
+
+At a local optimum AG often steps away and straight back. If it had no choice either way, it must
+go on doing so until another operator is drawn. Such a lane is *circling*: its steps are counted
+but not made, and it is *away* after an odd number of them.
+"""
+
+from sgs_kernels.cpu.jit import inline
+from sgs_kernels.cpu.memo.layout import Blankets
+from sgs_kernels.cpu.memo.memory import NO_MOVE, WIDTH, Memo
+from sgs_kernels.cpu.memo.operators import additive_greedy, additive_noisy, multiplicative, noise
+from sgs_kernels.cpu.operators import FALL_BACK, GIVE_UP
+from sgs_kernels.cpu.random import WORD, draw_steps
+from sgs_kernels.cpu.simd import bits, lane_numbers, load, store, trailing_zeros
+from sgs_kernels.layout import AG, AN, MG, MN, NU, Plan, Tensors
+
+
+@inline
+def _flip(memo: Memo, lane: int, cell: int, state: int, moves: int, sole: bool) -> int:
+    """Lists a move. `sole` says that it was AG's only choice."""
+    memo.lists.moved[moves], memo.lists.changes[moves] = cell, state - memo.state[cell]
+    memo.way_back[lane] = cell << 8 | memo.state[cell] if sole else NO_MOVE
+    memo.state[cell] = state
+    return moves + 1
+
+
+@inline
+def _circle(memo: Memo, moving: int, greedy: int) -> tuple[int, int]:
+    """Returns the moves, and the lanes that spend this turn catching up before they step."""
+    status, moves = memo.status[0], 0
+    late = lanes = status.away & moving & ~greedy
+    status.circling &= greedy
+    status.away = (status.away ^ status.circling) & greedy
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        move = memo.way_back[lane]
+        moves = _flip(memo, lane, move >> 8, move & 0xFF, moves, False)
+    return moves, late
+
+
+@inline
+def step(
+    tensors: Tensors, blankets: Blankets, plan: Plan, memo: Memo, moving: int
+) -> tuple[int, int]:
+    """Steps the moving lanes. Returns the number of moves listed, and the lanes that give up."""
+    status, operations = memo.status[0], load(memo.runs.operation, 0, WIDTH)
+    operator, high, low, word = draw_steps(plan, load(memo.runs.run, 0, WIDTH), operations)
+    store(memo.fraction, 0, high << 32 | low & WORD)
+    store(memo.word, 0, word & WORD)
+    greedy = moving & bits(operator == AG)
+    moves, late = _circle(memo, moving, greedy)
+    moving &= ~late
+
+    stuck = 0  # no additive gain is positive
+    for lane in range(WIDTH):
+        stuck |= (memo.sums[lane].mass == 0) << lane
+    noisy = moving & bits(operator == AN)
+    gave_up = (greedy | noisy) & stuck if plan.give_up else 0
+    random = moving & bits(operator == NU) | noisy & stuck & ~gave_up
+
+    lanes, circling = greedy & ~gave_up & ~status.circling, status.circling
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        cell, state, ties = additive_greedy(tensors, blankets, memo, lane)
+        circling |= ((ties == 1) & (cell << 8 | state == memo.way_back[lane])) << lane
+        moves = _flip(memo, lane, cell, state, moves, ties == 1)
+    status.circling = circling
+    lanes = noisy & ~stuck
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        cell, state = additive_noisy(tensors, blankets, memo, lane)
+        moves = _flip(memo, lane, cell, state, moves, False)
+    greedy = bits(operator == MG)
+    lanes = moving & (greedy | bits(operator == MN))
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        cell, state = multiplicative(tensors, blankets, plan, memo, lane, greedy >> lane & 1 == 1)
+        if cell == GIVE_UP:
+            gave_up |= 1 << lane
+        elif cell == FALL_BACK:
+            random |= 1 << lane
+        else:
+            moves = _flip(memo, lane, cell, state, moves, False)
+    while random:
+        lane = trailing_zeros(random)
+        random &= random - 1
+        cell, state = noise(blankets, memo, lane)
+        moves = _flip(memo, lane, cell, state, moves, False)
+    stepped = (moving & ~gave_up) >> lane_numbers(operations) & 1
+    store(memo.runs.operation, 0, operations + stepped)
+    return moves, gave_up

@@ -1,0 +1,113 @@
+"""The CPU kernels behind one interface, and which of them suit a network.
+
+All make the same runs. They differ in speed, and in the plans and shards that they take.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from sgs_jit.compile.blankets import build_blankets, has_blankets
+from sgs_jit.compile.formula import Formula, as_formula, for_clauses, for_lanes
+from sgs_jit.compile.tensors import Compiled
+from sgs_kernels.cpu import search
+from sgs_kernels.cpu.chain import Chain
+from sgs_kernels.cpu.clauses import search as clauses
+from sgs_kernels.cpu.clauses.layout import MOST_OCCURRENCES, new_counts
+from sgs_kernels.cpu.lanes import search as lanes
+from sgs_kernels.cpu.memo import search as memo
+from sgs_kernels.cpu.memo.memory import new_memo
+from sgs_kernels.layout import INITIALIZERS, OPERATORS, Plan, Tensors
+
+# The memo kernel takes as long to compile as the general one. Below this many runs times nodes it
+# would save less than a second.
+LEAST_MEMO_WORK = 2 * 10**6
+
+EVERY_HEURISTIC = frozenset(INITIALIZERS + OPERATORS)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """`entry` takes the `network()`, a plan, a thread's `memory`, and then the shard."""
+
+    name: str
+    entry: Any
+    network: Callable[[], tuple[Any, ...]]  # built when first needed, and shared by threads
+    memory: Callable[[Chain], tuple[Any, ...]]
+    heuristics: frozenset[str]
+    # Lanes idle while a shard's last runs end, which wastes a few runs for each lane.
+    least_runs: int = 0
+
+
+def heuristics_of(plan: Plan) -> frozenset[str]:
+    """Those that a plan can draw."""
+    return frozenset(
+        names[index]
+        for names, thresholds in ((INITIALIZERS, plan.initializers), (OPERATORS, plan.operators))
+        for index in np.flatnonzero(np.diff(thresholds.astype(np.int64), prepend=-1))
+    )
+
+
+def general_kernel(tensors: Tensors) -> Kernel:
+    return Kernel(
+        "general", search.run_shard, lambda: (tensors,), lambda chain: (chain,), EVERY_HEURISTIC
+    )
+
+
+def memo_kernel(tensors: Tensors) -> Kernel | None:
+    if not has_blankets(tensors):
+        return None
+    network = cache(lambda: (tensors, build_blankets(tensors)))
+    return Kernel(
+        "memo",
+        memo.run_shard,
+        network,
+        lambda _: (new_memo(*network()),),
+        EVERY_HEURISTIC - {"SS"},
+        least_runs=4 * memo.WIDTH,
+    )
+
+
+def _uniform(formula: Formula) -> frozenset[str]:
+    return frozenset(["UN", "FS"] if formula.uniform else ["UN"])
+
+
+def lanes_kernel(formula: Formula) -> Kernel | None:
+    if not (nogoods := for_lanes(formula)):
+        return None
+    return Kernel(
+        "lanes",
+        lanes.run_shard,
+        lambda: (nogoods,),
+        lambda _: (lanes.new_lanes(nogoods),),
+        _uniform(formula) | {"AG", "AN", "MG", "MN", "NU"},
+        # The larger the formula, the less it gains on the clause kernel.
+        least_runs=max(2 * lanes.WIDTH, (nogoods.triples_end + nogoods.longer_end) // 10),
+    )
+
+
+def clause_kernel(formula: Formula) -> Kernel | None:
+    if formula.most_occurrences > MOST_OCCURRENCES:
+        return None
+    network = cache(lambda: (for_clauses(formula),))
+    return Kernel(
+        "clause",
+        clauses.run_shard,
+        network,
+        lambda chain: (chain, new_counts(*network())),
+        _uniform(formula) | {"AG", "AN", "NU"},
+    )
+
+
+def special_kernels(compiled: Compiled, runs: float) -> list[Kernel]:
+    """Those worth having beside the general kernel for a job of so many runs, the best first."""
+    if formula := as_formula(compiled):
+        found = [lanes_kernel(formula), clause_kernel(formula)]
+    elif runs * len(compiled.problem.free) >= LEAST_MEMO_WORK:
+        found = [memo_kernel(compiled.tensors)]
+    else:
+        found = []
+    return [kernel for kernel in found if kernel]

@@ -1,0 +1,20 @@
+"""The tests beside this one again, on kernels compiled with every access checked."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("files", ["test_against_reference.py", "test_formulas.py test_memo.py"])
+def test_no_access_is_out_of_bounds(files):
+    paths = [str(Path(__file__).with_name(name)) for name in files.split()]
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-xq", *paths],
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout[-3000:]
