@@ -24,14 +24,14 @@ from sgs_jit.engine.cpu import CpuWorker
 from sgs_jit.engine.machine import usable_cores
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.progress import Reporter
-from sgs_jit.engine.shard import Worker, new_stop_flag
+from sgs_jit.engine.shard import Worker
 from sgs_jit.engine.target import choose_target
 from sgs_jit.formats.load import load_evidence, load_network
 from sgs_jit.results.histogram import digest
 from sgs_jit.results.settings import Settings
 from sgs_kernels.cuda.search import Launcher
 from sgs_kernels.cuda.shape import Tuning
-from sgs_kernels.layout import OPERATORS
+from sgs_kernels.layout import OPERATORS, new_stop_flag
 
 Items = Iterator[tuple[str, Callable[[], dict[str, Any]]]]
 

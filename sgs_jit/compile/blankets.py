@@ -101,9 +101,10 @@ def _number_keys(
 
 
 def _neighbours(steps: list[dict[int, int]]) -> Array:
-    firsts, others = [], []
+    firsts: list[tuple[int, ...]] = []
+    others: list[tuple[int, ...]] = []
     for own in steps:
-        nodes, reached = list(own), set()
+        nodes, reached = list(own), set[int]()
         for at in range(0, len(nodes), BUNCH):
             bunch = nodes[at : at + BUNCH]
             groups = {node // FAN for node in bunch} - reached
@@ -159,7 +160,7 @@ def build_blankets(tensors: Tensors) -> Blankets:
     slots, (owned, families, constants) = _slot_rows(graph), _table_rows(graph)
     origins, steps, end = _number_keys(states, slots, owned)
 
-    bounds = {}
+    bounds: dict[str, Array] = {}
     for name, rows in ("slot", slots), ("owned", owned):
         ends = np.cumsum([0, *map(len, rows)])
         bounds |= {name: ends[:-1], f"{name}_end": ends[1:]}

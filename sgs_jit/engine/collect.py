@@ -8,9 +8,9 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import NamedTuple
 
-from sgs_jit.engine.shard import PacedWorker, Shard, Worker, new_stop_flag
+from sgs_jit.engine.shard import PacedWorker, Shard, Worker
 from sgs_jit.results.histogram import add_all
-from sgs_kernels.layout import UNLIMITED, Array
+from sgs_kernels.layout import UNLIMITED, Array, new_stop_flag
 
 # Takes the number of a first run, and the records of the runs from there.
 RowSink = Callable[[int, Array], None]

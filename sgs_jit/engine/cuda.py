@@ -8,14 +8,14 @@ import numpy as np
 from sgs_jit.compile.tensors import Compiled
 from sgs_jit.compile.unrotated import unrotated
 from sgs_jit.engine.cpu import CpuWorker
-from sgs_jit.engine.shard import Best, Shard, new_stop_flag
+from sgs_jit.engine.shard import Best, Shard
 from sgs_jit.model.errors import InputError
 from sgs_jit.results.histogram import digest, from_tally
 from sgs_kernels.cuda.device import Device, UnavailableError, find_devices
 from sgs_kernels.cuda.layout import Variant
 from sgs_kernels.cuda.search import Launcher
 from sgs_kernels.cuda.shape import Tuning
-from sgs_kernels.layout import OPERATORS, UNLIMITED, Array, Plan
+from sgs_kernels.layout import OPERATORS, UNLIMITED, Array, Plan, new_stop_flag
 
 HEURISTICS = frozenset({"UN", "FS", "FDP", "BDP", *OPERATORS})
 

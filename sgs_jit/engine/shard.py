@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
-import numpy as np
-
 from sgs_jit.results.histogram import Histograms, add_all
 from sgs_kernels.layout import Array
 
@@ -57,7 +55,3 @@ class PacedWorker(Worker, Protocol):
     @property
     def finished(self) -> int:
         """The runs of its current shard that have ended."""
-
-
-def new_stop_flag() -> Array:
-    return np.zeros(1, np.int64)

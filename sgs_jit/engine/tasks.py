@@ -23,10 +23,10 @@ from sgs_jit.compile.problem import Problem
 from sgs_jit.compile.tensors import Compiled, compile_problem
 from sgs_jit.engine.cpu import CpuWorker, new_workers
 from sgs_jit.engine.plan import make_plan
-from sgs_jit.engine.shard import Shard, new_stop_flag
+from sgs_jit.engine.shard import Shard
 from sgs_jit.model.errors import InputError
 from sgs_jit.results.settings import Settings
-from sgs_kernels.layout import ARITHMETIC_VERSION, Array
+from sgs_kernels.layout import ARITHMETIC_VERSION, Array, new_stop_flag
 
 if TYPE_CHECKING:
     from sgs_jit.engine.cuda import CudaWorker

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sgs_jit.engine.shard import Best, Shard, new_stop_flag
+from sgs_jit.engine.shard import Best, Shard
 from sgs_jit.evolve import diagnostics
 from sgs_jit.evolve.diagnostics import Gauge, Model
 from sgs_jit.evolve.problems import Objective
@@ -14,7 +14,7 @@ from sgs_jit.results.histogram import of_single_tries
 from sgs_kernels.cpu.boa import layout
 from sgs_kernels.cpu.boa.evolve import evolve
 from sgs_kernels.cpu.jit import prepare
-from sgs_kernels.layout import Array
+from sgs_kernels.layout import Array, new_stop_flag
 
 MEASURED_RUN = np.dtype([*layout.RUN.descr, ("diagnostics", object)])
 

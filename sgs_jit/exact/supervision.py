@@ -5,11 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import numpy as np
-from numba.core import event
-
-from sgs_kernels.cpu.jit import _Announcer
-from sgs_kernels.layout import Array
+from sgs_kernels.cpu.jit import announcing
+from sgs_kernels.layout import Array, new_stop_flag
 
 Result = TypeVar("Result")
 
@@ -18,10 +15,6 @@ POLL_SECONDS = 0.01
 
 class Stopped(Exception):
     """The stop flag was raised, so what the last kernel wrote is void."""
-
-
-def new_flag() -> Array:
-    return np.zeros(1, np.int64)
 
 
 def check(stop: Array) -> None:
@@ -75,7 +68,7 @@ def run_announced(task: Callable[[Array], Result], announce: Callable[[], None])
 
     LLVM cannot be interrupted, so Ctrl-C may leave the task behind.
     """
-    stop, results = new_flag(), []
-    with event.install_listener("numba:compile", _Announcer(announce)):
+    stop, results = new_stop_flag(), []
+    with announcing(announce):
         supervise([lambda: results.append(task(stop))], lambda: stop.fill(1), patience=0.2)
     return results[0]

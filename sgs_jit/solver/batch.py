@@ -9,7 +9,7 @@ import numpy as np
 
 from sgs_jit.exact.buckets import eliminate, schedule
 from sgs_jit.exact.flat import all_alive, from_scopes
-from sgs_jit.exact.supervision import new_flag, run_announced, supervise
+from sgs_jit.exact.supervision import run_announced, supervise
 from sgs_jit.solver.branching import Brancher
 from sgs_jit.solver.job import Job
 from sgs_jit.solver.parts import Means, Part
@@ -17,7 +17,7 @@ from sgs_jit.solver.portfolio import SEARCHES
 from sgs_jit.solver.shifting import shift
 from sgs_jit.solver.shortcut import settle_easy_cases
 from sgs_kernels.cpu.solve.tree import weigh_detours
-from sgs_kernels.layout import Array
+from sgs_kernels.layout import Array, new_stop_flag
 
 
 def _rehearse(stop: Array) -> None:
@@ -70,7 +70,7 @@ def run_jobs(jobs: Sequence[Job], threads: int, watch: Callable[[int], None]) ->
 
     try:
         if len(jobs) > 1 and jobs[0].limits.top == 1:
-            stop, memory = new_flag(), threads * jobs[0].limits.memory
+            stop, memory = new_stop_flag(), threads * jobs[0].limits.memory
             supervise([lambda: settle_easy_cases(jobs, memory, stop)], lambda: stop.fill(1))
         supervise([partial(work, thread) for thread in range(threads)], halt, look)
     except KeyboardInterrupt:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sgs_jit.exact.flat import all_alive, cut, fix, integers, propagate, value_of
-from sgs_jit.exact.supervision import Stopped, check, new_flag
+from sgs_jit.exact.supervision import Stopped, check
 from sgs_jit.model.network import Evidence
 from sgs_jit.solver.parts import Means, Part
 from sgs_jit.solver.portfolio import search
 from sgs_jit.solver.ranking import Ranking
 from sgs_kernels.cpu.solve.model import Model
-from sgs_kernels.layout import Array
+from sgs_kernels.layout import Array, new_stop_flag
 
 OPTIMUM_SHARE = 0.85  # of the time, when runners-up are wanted too
 TRIAL_SHARE = 0.1  # for deciding whether one set of observations is possible
@@ -56,7 +56,7 @@ class Job:
         self.model, self.own, self.evidence, self.limits = model, own, evidence, limits
         self.answer = Answer()
         self.root: Part | None = None
-        self._alarm = math.inf, new_flag()
+        self._alarm = math.inf, new_stop_flag()
         self._end, self._halted = math.inf, False
 
     def watch(self) -> None:
@@ -70,7 +70,7 @@ class Job:
 
     def _phase(self, share: float) -> Means:
         """A fresh stop flag, which is raised after that share of the time limit."""
-        now, stop = time.perf_counter(), new_flag()
+        now, stop = time.perf_counter(), new_stop_flag()
         self._alarm = min(self._end, now + share * self.limits.seconds), stop
         if self._halted or now >= self._end:
             stop[0] = 1

@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from sgs_jit.engine import cuda
-from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.formats.load import load_network
 from sgs_kernels.cuda.shape import Tuning
-from sgs_kernels.layout import EXACT, OPERATORS
+from sgs_kernels.layout import EXACT, OPERATORS, new_stop_flag
 from tests.cuda.emulator import ORDERS
 from tests.cuda.support import EVERY_INITIALIZER, MAPPINGS, agrees, mixed, workers
 from tests.reference.networks import make_network, optimum, random_evidence, random_network

@@ -12,10 +12,10 @@ from sgs_jit.engine import tasks
 from sgs_jit.engine.dispatch import Dispatcher, Job
 from sgs_jit.engine.pools import ExecutorPool
 from sgs_jit.engine.progress import Reporter
-from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.formats.load import load_network
 from sgs_jit.results.histogram import digest
 from sgs_jit.results.settings import Settings
+from sgs_kernels.layout import new_stop_flag
 from tests.support import compiled_for, cpu_worker
 
 ASIA = load_network("example:asia")

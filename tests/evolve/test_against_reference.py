@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from sgs_jit.api.boa import boa
-from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.evolve import diagnostics
 from sgs_jit.evolve.dags import count_dags
 from sgs_jit.evolve.function import of_function
 from sgs_jit.evolve.worker import BoaWorker
+from sgs_kernels.layout import new_stop_flag
 from tests.reference import boa as plain
 from tests.reference.networks import random_network
 

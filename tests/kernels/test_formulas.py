@@ -11,11 +11,11 @@ from sgs_jit.compile.formula import as_formula
 from sgs_jit.engine.cpu import new_workers
 from sgs_jit.engine.cuda import same_runs
 from sgs_jit.engine.plan import make_plan
-from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.formats.load import load_network
 from sgs_jit.results.settings import Settings
 from sgs_kernels.cpu.clauses.layout import MOST_OCCURRENCES
 from sgs_kernels.cpu.lanes.layout import WIDTH
+from sgs_kernels.layout import new_stop_flag
 from tests.reference.networks import make_network, optimum
 from tests.support import assert_stops_without_a_gap, compiled_for
 

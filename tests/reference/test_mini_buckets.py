@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from sgs_jit import InputError, sample
-from sgs_jit.engine.shard import new_stop_flag
 from sgs_jit.results.settings import Settings
+from sgs_kernels.layout import new_stop_flag
 from tests.reference import buckets
 from tests.reference.networks import make_network, optimum, random_evidence, random_network
 from tests.reference.search import Reference

@@ -7,18 +7,18 @@ import pytest
 from sgs_jit.api.solve import solve
 from sgs_jit.exact.buckets import eliminate, schedule
 from sgs_jit.exact.flat import all_alive, cut, flatten, propagate, value_of
-from sgs_jit.exact.supervision import new_flag
 from sgs_jit.solver import branching, prover
 from sgs_jit.solver.branching import Brancher
 from sgs_jit.solver.parts import Means, Part
 from sgs_jit.solver.portfolio import SEARCHES
 from sgs_jit.solver.prover import prove_level
 from sgs_jit.solver.shifting import shift
+from sgs_kernels.layout import new_stop_flag
 from tests.reference.enumeration import joint, tangled_network
 from tests.reference.networks import random_evidence, random_network
 
 SEEDS = range(int(os.environ.get("SOLVER_SEEDS", "80")))
-STOP = new_flag()
+STOP = new_stop_flag()
 
 
 def flat(network):

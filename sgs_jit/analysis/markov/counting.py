@@ -11,7 +11,7 @@ from sgs_jit.engine.backends import start_cpu
 from sgs_jit.engine.collect import collect
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.progress import Reporter
-from sgs_jit.engine.shard import Shard, new_stop_flag
+from sgs_jit.engine.shard import Shard
 from sgs_jit.engine.target import PILOT_RUNS, choose_target
 from sgs_jit.exact.elimination import find_optimum
 from sgs_jit.results.estimates import Floats
@@ -21,7 +21,7 @@ from sgs_kernels.cpu.chain import new_chain
 from sgs_kernels.cpu.jit import prepare
 from sgs_kernels.cpu.walk.count import count_levels, count_starts
 from sgs_kernels.cpu.walk.moves import BATCHES, MOVES, Counts
-from sgs_kernels.layout import INITIALIZERS, OPERATORS, Array
+from sgs_kernels.layout import INITIALIZERS, OPERATORS, Array, new_stop_flag
 
 STARTS_PER_SLICE = 10_000  # Ctrl-C is seen between slices
 PILOT_FLIPS = 250_000

@@ -28,7 +28,7 @@ NEIGHBOURS = np.dtype(
     + [(f"{name}{index}", np.int16) for name in ("node", "group") for index in range(BUNCH)]
     + [(name, np.int32) for name in ("count", "groups", "next", "spare")]
 )
-NODES_AT, GROUPS_AT = (NEIGHBOURS.fields[name][1] for name in ("node0", "group0"))
+NODES_AT, GROUPS_AT = 8 * BUNCH, 10 * BUNCH  # in bytes
 
 # Each pair delimits the node's ROW records in `slots` or `owned`.
 BLANKET = record_type(np.int32, "states slot slot_end owned owned_end")

@@ -107,8 +107,8 @@ def _new_tree(cells: int, dtype: Any) -> Tree:
 def _new_lists(cells: int) -> Lists:
     """Items are written a vector at a time, so lists have room to spare."""
     positions = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
-    lists = (aligned(cells + FAN, np.int32) for _ in Lists._fields[:-1])
-    return Lists(*lists, positions.astype(np.int8).ravel())
+    lists = {name: aligned(cells + FAN, np.int32) for name in Lists._fields[:-1]}
+    return Lists(**lists, positions=positions.astype(np.int8).ravel())
 
 
 def _as_records(memory: Array, dtype: np.dtype[np.void]) -> Array:
