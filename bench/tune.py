@@ -13,19 +13,19 @@ SECONDS = 0.1  # of each timing
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLE_5, default=list(TABLE_5))
-    parser.add_argument("--minimize", choices=("seconds", "operations"), default="seconds")
+    parser.add_argument("--cost", choices=("seconds", "operations"), default="seconds")
     parser.add_argument("--initializers", help="race only these, as in UN,FS,FDP,BDP")
     parser.add_argument("--seed", type=int, default=0)
     parser.set_defaults(rounds=21)
     arguments = parser.parse_args()
-    unit, scale = ("µs", 1e6) if arguments.minimize == "seconds" else ("operations", 1)
+    unit, scale = ("µs", 1e6) if arguments.cost == "seconds" else ("operations", 1)
     print_machine()
     print(f"| Network | Tuning, s | Winner | Table 5, {unit} | Tuned | Ratio |")
     print("|---|---|---|---|---|---|")
     for name in arguments.only:
         began = time.perf_counter()
         network = sgs_jit.generate(arguments.networks / f"{name}.bif.gz")
-        choices = {key: getattr(arguments, key) for key in ("minimize", "initializers", "seed")}
+        choices = {key: getattr(arguments, key) for key in ("cost", "initializers", "seed")}
         tuning = sgs_jit.tune(network, **choices, progress=False)
         took = time.perf_counter() - began
         alike = {"target": tuning.networks[0]["target"], "threads": 1, "backend": "cpu"}

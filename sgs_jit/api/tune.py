@@ -82,7 +82,7 @@ def _contest(
     heuristics: tuple[Sequence[str], Sequence[str]],
     sources: Sequence[str],
     *,
-    minimize: str,
+    unit: str,
     seconds: float,
     threads: int,
     reporter: Reporter,
@@ -93,7 +93,7 @@ def _contest(
     costs: list[list[Cost]] = []
     with reporter.bar(max(round(seconds), 1), "seconds") as advance:
         track = Track(courses, threads, lambda: advance(int(time.perf_counter() - began)))
-        race = Race(track, *heuristics, seconds=minimize == "seconds", seed=seed)
+        race = Race(track, *heuristics, seconds=unit == "seconds", seed=seed)
         try:
             race.run(seconds * (1 - CHECK_SHARE))
             for winner in race.leaders[:1]:
@@ -108,7 +108,7 @@ def _contest(
     leaders = race.leaders
     return Tuning(
         settings=_keywords(leaders[0]) | {"utility": utility} if leaders else None,
-        minimize=minimize,
+        unit=unit,
         cost=mean_cost(costs[0]) if costs else None,
         default_cost=mean_cost(costs[1]) if costs else None,
         networks=[
@@ -137,7 +137,7 @@ def tune(
     networks: NetworkSource | Sequence[NetworkSource],
     *,
     evidence: EvidenceSource = None,
-    minimize: str = "seconds",
+    cost: str = "seconds",
     initializers: str | Iterable[str] | None = None,
     operators: str | Iterable[str] | None = None,
     utility: str = "multiplicative",
@@ -163,7 +163,7 @@ def tune(
     Raises InputError or ImpossibleEvidenceError. Ctrl-C during the race raises Interrupted, whose
     `result` holds the leader so far, unchecked; `out` is then left as it was.
     """
-    options.choice("--minimize", minimize, ("seconds", "operations"))
+    options.choice("--cost", cost, ("seconds", "operations"))
     seconds = options.number("--time-limit", time_limit, 0.1, 86400)
     cores, memory = options.threads(threads), options.exact_memory(exact_memory)
     given = options.target(target)
@@ -197,7 +197,7 @@ def tune(
         courses,
         (starts, steps),
         sources,
-        minimize=minimize,
+        unit=cost,
         seconds=seconds,
         threads=cores,
         reporter=reporter,

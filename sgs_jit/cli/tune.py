@@ -10,8 +10,8 @@ NETWORKS_HELP = "One network, or a family that is to share its settings."
 def tune(
     networks: Annotated[list[str], argument("NETWORK", NETWORKS_HELP)],
     evidence: options.Evidence = None,
-    minimize: Annotated[
-        Text, option("--minimize", "seconds|operations", "The cost of a run. [default: seconds]")
+    cost: Annotated[
+        Text, option("--cost", "seconds|operations", "What to minimise. [default: seconds]")
     ] = None,
     initializers: Annotated[
         Text, option("--initializers", "NAMES", "Race only these, as in UN,FS.")

@@ -49,9 +49,9 @@ def _problem(tuning: Tuning) -> Iterator[tuple[str, str]]:
 def _checked(tuning: Tuning, cost: Cost, default: Cost) -> Iterator[tuple[str, str]]:
     yield "On a fresh seed", _cost(cost)
     yield "Default settings", _cost(default)
-    ours, theirs = getattr(cost, tuning.minimize), getattr(default, tuning.minimize)
+    ours, theirs = getattr(cost, tuning.unit), getattr(default, tuning.unit)
     if math.isfinite(ours + theirs):
-        yield "Ratio", f"{text.rounded(ours / theirs, 3)} of the defaults' {tuning.minimize}"
+        yield "Ratio", f"{text.rounded(ours / theirs, 3)} of the defaults' {tuning.unit}"
     if min(own["cost"].runs for own in tuning.networks) < FEW_RUNS:
         yield "Note", "Few runs fitted in, so the winner may be lucky. Raise --time-limit."
 
@@ -59,7 +59,7 @@ def _checked(tuning: Tuning, cost: Cost, default: Cost) -> Iterator[tuple[str, s
 def _rows(tuning: Tuning) -> Iterator[tuple[str, str]]:
     yield from _problem(tuning)
     spent = text.rounded(tuning.search_seconds, 3)
-    yield "Race", f"{tuning.candidates} candidates in {spent} s, for the fewest {tuning.minimize}"
+    yield "Race", f"{tuning.candidates} candidates in {spent} s, for the fewest {tuning.unit}"
     if tuning.stopped_by:
         yield "Interrupted", "The leader is not checked on a fresh seed, and no file is written."
     if not tuning.settings:

@@ -65,7 +65,8 @@ def cost_ratio(own: Expense, base: Expense) -> tuple[Estimate, float]:
         shape = other.events, one.events + one.unseen
         share = float(special.betaincinv(*shape, ALPHA / 2))
         chance = special.betainc(*shape, other.exposure / (one.exposure + other.exposure))
-        return one.exposure / other.exposure * share / max(1 - share, 1e-300), float(chance)
+        ratio = float(one.exposure / other.exposure)
+        return ratio * share / max(1 - share, 1e-300), float(chance)
 
     (low, above), (inverse, below) = least(own, base), least(base, own)
     high = 1 / inverse if inverse else math.inf

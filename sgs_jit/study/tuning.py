@@ -79,7 +79,7 @@ class Tuning:
     """The best settings that a race found. docs/tune.md describes each attribute."""
 
     settings: dict[str, Any] | None
-    minimize: str
+    unit: str
     cost: Cost | None
     default_cost: Cost | None
     networks: list[dict[str, Any]]

@@ -22,7 +22,7 @@ def invoke(*arguments):
 
 def test_the_file_gives_sample_and_sweep_the_cost_that_was_reported(tmp_path):
     file = tmp_path / "tuned.toml"
-    options = "--minimize", "operations", "--utility", "additive", "--time-limit", 2
+    options = "--cost", "operations", "--utility", "additive", "--time-limit", 2
     report = json.loads(invoke("tune", FORMULA, *options, "--out", file, "--json").stdout)
     assert tomllib.loads(file.read_text("utf-8")) == {"settings": report["settings"]}
     assert report["check_seed"] != report["seed"] and report["settings"]["utility"] == "additive"
@@ -88,7 +88,7 @@ def test_ctrl_c_gives_the_leader_and_leaves_the_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [
-        ({"minimize": "second"}, "Did you mean 'seconds'"),
+        ({"cost": "second"}, "Did you mean 'seconds'"),
         ({"operators": "AG,XX"}, "--operators"),
         ({"initializers": []}, "at least one"),
         ({"time_limit": 0}, "--time-limit"),

@@ -21,9 +21,9 @@ ONLY_IN_THE_SHELL = {"convert": {"file"}}  # `out`, given by position
 OTHER_FLAGS = {"as_json": "--json", "labels": "--label"}
 
 # Options whose form and default follow from the command's job.
-OWN_FORM = {"out"}
-OWN_DEFAULT = {"out", "network", "time_limit"}
-OWN_HELP = {"out", "runs", "time_limit", "exact_memory", "overwrite"}
+OWN_FORM = {"out", "cost"}
+OWN_DEFAULT = {"out", "cost", "network", "time_limit"}
+OWN_HELP = {"out", "cost", "runs", "time_limit", "exact_memory", "overwrite"}
 
 
 def invoke(line):
