@@ -131,10 +131,9 @@ def _row_fields(row: Row, spare: Terms) -> tuple[int, ...]:
     """The fields of a ROW record. Its further terms are appended to `spare`."""
     base, terms = row
     first, second, *_ = *terms[:2], (0, 0), (0, 0)
-    term = len(spare) if terms[2:] else 0
-    if term:
-        spare += [*terms[2:], (0, 0)]
-    return base, first[1], second[1], term, first[0], second[0]
+    term = len(spare)
+    spare += terms[2:]
+    return base, first[1], second[1], term, first[0], second[0], len(spare) - term, 0
 
 
 def _typical(tensors: Tensors, families: dict[int, Row], children: list[list[int]]) -> Typical:
@@ -170,7 +169,7 @@ def build_blankets(tensors: Tensors) -> Blankets:
             children[parent].append(node)
     starts, spare = np.cumsum([0, *map(len, children)]), [(0, 0)]
     family_records = [
-        (starts[node], len(children[node]), *_row_fields(families[node], spare), 0)
+        (starts[node], len(children[node]), *_row_fields(families[node], spare))
         for node in sorted(families)
     ]
     slot_records, owned_records = (

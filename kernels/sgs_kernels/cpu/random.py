@@ -126,17 +126,28 @@ def next_draw(plan: Plan, words: Array, run: int, operation: int) -> int:
 
 
 @inline
+def _two_rounds(
+    plan: Plan, turn: int, words: tuple[Any, Any, Any, Any]
+) -> tuple[Any, Any, Any, Any]:
+    w0, w1, w2, w3 = words
+    for own in range(turn, turn + 2):
+        even, odd = (w0 & WORD) * MULTIPLIERS[0], (w2 & WORD) * MULTIPLIERS[1]
+        w0 = odd >> 32 ^ w1 ^ plan.key0 + own * KEY_STEPS[0]
+        w2 = even >> 32 ^ w3 ^ plan.key1 + own * KEY_STEPS[1]
+        w1, w3 = odd, even
+    return w0, w1, w2, w3
+
+
+@inline
 def draw_steps(plan: Plan, run: Any, operation: Any) -> tuple[Any, Any, Any, Any]:
     """For vectors of runs and their steps, each one's operator, w1, w2 and w3.
 
     The words lie in 64-bit lanes, under junk.
     """
-    w0, w1, w2, w3 = operation, operation & 0, run, run >> 32 | operation >> 32 << 16
-    for turn in range(10):
-        even, odd = (w0 & WORD) * MULTIPLIERS[0], (w2 & WORD) * MULTIPLIERS[1]
-        w0 = odd >> 32 ^ w1 ^ plan.key0 + turn * KEY_STEPS[0]
-        w2 = even >> 32 ^ w3 ^ plan.key1 + turn * KEY_STEPS[1]
-        w1, w3 = odd, even
+    words = operation, operation & 0, run, run >> 32 | operation >> 32 << 16
+    # Spelt out, since in a loop LLVM makes each round's keys again at every step.
+    words = _two_rounds(plan, 4, _two_rounds(plan, 2, _two_rounds(plan, 0, words)))
+    w0, w1, w2, w3 = _two_rounds(plan, 8, _two_rounds(plan, 6, words))
     draw = resize(w0, 32) >> 1
     operator = draw & 0
     for earlier in range(len(OPERATORS) - 1):

@@ -29,10 +29,9 @@ def row_of(blankets: Blankets, row: Any, state: Array, lane: int) -> int:
     """Where a ROW record points, with the explanation that starts at `state[lane]`."""
     at = row.base + state[lane + row.first] * row.first_stride
     at += state[lane + row.second] * row.second_stride
-    index = row.term
-    while index:
-        at += state[lane + blankets.terms[index].node] * blankets.terms[index].stride
-        index = index + 1 if blankets.terms[index + 1].stride else 0
+    if row.more:
+        for index in each(row.term, row.term + row.more):
+            at += state[lane + blankets.terms[index].node] * blankets.terms[index].stride
     return at
 
 
@@ -74,16 +73,17 @@ def _work_out_gains(
 @inline
 def _work_out(tensors: Tensors, blankets: Blankets, memo: Memo, cell: int, answer: Any) -> None:
     node, total, zeros = cell & (1 << memo.lane_bits) - 1, 0, 0
-    for index in each(blankets.nodes[node].owned, blankets.nodes[node].owned_end):
+    blanket = blankets.nodes[node]
+    if memo.additive:
+        _work_out_gains(
+            tensors.additive, blankets, memo, memo.scratch.additive, cell, answer, False
+        )
+    for index in each(blanket.owned, blanket.owned_end):
         row = row_of(blankets, blankets.owned[index], memo.state, cell - node)
         utility = tensors.utilities[row + memo.state[cell]]
         total += utility
         zeros += utility & 1
     answer.key, answer.total, answer.zeros = memo.current[cell].key, total, zeros
-    if memo.additive:
-        _work_out_gains(
-            tensors.additive, blankets, memo, memo.scratch.additive, cell, answer, False
-        )
 
 
 @inline
@@ -125,8 +125,6 @@ def look_up(tensors: Tensors, blankets: Blankets, memo: Memo, cells: int, groups
         cell = lists.touched[index]
         answer = _answer(memo, memo.cache, memo.current[cell].key)
         _work_out(tensors, blankets, memo, cell, answer)
-        memo.status[0].misses += 1
-    memo.status[0].lookups += cells
 
     mass = 0
     for index in each(0, groups):

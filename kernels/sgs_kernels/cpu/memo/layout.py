@@ -34,15 +34,15 @@ NODES_AT, GROUPS_AT = 8 * BUNCH, 10 * BUNCH  # in bytes
 BLANKET = record_type(np.int32, "states slot slot_end owned owned_end")
 
 # A row in a tensor: `base` plus its terms. The first two are at hand, with a stride of 0 if there
-# are fewer. `term` is 0, or where the rest start; they end at a stride of 0.
+# are fewer. `more` others start at `term`.
 _ROW = [
     *((name, np.int32) for name in ("base", "first_stride", "second_stride", "term")),
-    *((name, np.int16) for name in ("first", "second")),
+    *((name, np.int16) for name in ("first", "second", "more", "spare")),
 ]
 ROW = np.dtype(_ROW, align=True)
 
 # A node's row in the thresholds, and where its `children` start.
-FAMILY = np.dtype([("child", np.int32), ("children", np.int32), *_ROW, ("spare", np.int32)])
+FAMILY = np.dtype([("child", np.int32), ("children", np.int32), *_ROW])
 
 
 class Typical(NamedTuple):

@@ -15,7 +15,8 @@ from sgs_kernels.layout import FAN, LANES, Array, Tensors, aligned, record_type
 
 WIDTH = 8
 
-STATUS = record_type(np.int64, "lookups misses circling away")
+# Bit sets of lanes, as in `step`.
+STATUS = record_type(np.int64, "circling away")
 NO_MOVE = -1
 
 # What is remembered under a key. `total` and `zeros` sum the utilities of the tables that the node

@@ -1,8 +1,8 @@
 """One step of every lane. Sets of lanes are bit sets.
 
-At a local optimum AG often steps away and straight back. If it had no choice either way, it must
-go on doing so until another operator is drawn. Such a lane is *circling*: its steps are counted
-but not made, and it is *away* after an odd number of them.
+At a local optimum AG often steps away and straight back. If it has no choice either way, it must
+go on doing so until another operator is drawn. Such a lane is *circling*: from the first step back
+its steps are counted but not made, and it is *away* from its cells after an odd number of them.
 """
 
 from sgs_kernels.cpu.jit import inline
@@ -59,14 +59,16 @@ def step(
     gave_up = (greedy | noisy) & stuck if plan.give_up else 0
     random = moving & bits(operator == NU) | noisy & stuck & ~gave_up
 
-    lanes, circling = greedy & ~gave_up & ~status.circling, status.circling
+    lanes = greedy & ~gave_up & ~status.circling
     while lanes:
         lane = trailing_zeros(lanes)
         lanes &= lanes - 1
         cell, state, ties = additive_greedy(tensors, blankets, memo, lane)
-        circling |= ((ties == 1) & (cell << 8 | state == memo.way_back[lane])) << lane
-        moves = _flip(memo, lane, cell, state, moves, ties == 1)
-    status.circling = circling
+        if ties == 1 and cell << 8 | state == memo.way_back[lane]:
+            status.circling |= 1 << lane
+            status.away |= 1 << lane
+        else:
+            moves = _flip(memo, lane, cell, state, moves, ties == 1)
     lanes = noisy & ~stuck
     while lanes:
         lane = trailing_zeros(lanes)
