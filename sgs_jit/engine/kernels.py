@@ -26,8 +26,6 @@ from sgs_kernels.layout import INITIALIZERS, OPERATORS, Plan, Tensors
 # would save less than a second.
 LEAST_MEMO_WORK = 2 * 10**6
 
-EVERY_HEURISTIC = frozenset(INITIALIZERS + OPERATORS)
-
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
@@ -52,9 +50,8 @@ def heuristics_of(plan: Plan) -> frozenset[str]:
 
 
 def general_kernel(tensors: Tensors) -> Kernel:
-    return Kernel(
-        "general", search.run_shard, lambda: (tensors,), lambda chain: (chain,), EVERY_HEURISTIC
-    )
+    every = frozenset(INITIALIZERS + OPERATORS)
+    return Kernel("general", search.run_shard, lambda: (tensors,), lambda chain: (chain,), every)
 
 
 def memo_kernel(tensors: Tensors) -> Kernel | None:
@@ -66,7 +63,7 @@ def memo_kernel(tensors: Tensors) -> Kernel | None:
         memo.run_shard,
         network,
         lambda _: (new_memo(*network()),),
-        EVERY_HEURISTIC - {"SS"},
+        frozenset(INITIALIZERS) | {"AG", "AN", "MG", "MN", "NU"},
         least_runs=4 * memo.WIDTH,
     )
 
