@@ -4,17 +4,16 @@ import os
 from pathlib import Path
 
 from sgs_jit.formats.files import report_file, write_texts
+from sgs_jit.report.sweep import PAGE_MARK
 from sgs_jit.study.folder import TABLE, StudyFolder
 from sgs_jit.study.result import SweepResult, table_lines
-
-MARK = '<p class="source" id="sgs-jit-study">'
 
 
 def _is_ours(path: Path) -> bool:
     """A study's report is replaced freely, since resuming repeats the same command."""
     try:
         with path.open("rb") as file:
-            return MARK.encode() in file.read(2**16)
+            return PAGE_MARK.encode() in file.read(2**16)
     except (OSError, ValueError):
         return False
 

@@ -8,6 +8,8 @@ from sgs_jit.report import text
 from sgs_jit.study.folder import TABLE
 from sgs_jit.study.result import CellResult, SweepResult, label
 
+PAGE_MARK = '<p class="source" id="sgs-jit-study">'  # by which a study knows its own report
+
 MOST_ROWS = 60
 _MEANINGS = {
     "censored": "censored: no run succeeded, or the cell's budget ran out.",

@@ -10,7 +10,6 @@ from sgs_jit.analysis.markov.response import ResponseCurve
 from sgs_jit.analysis.markov.response_fit import fit_response
 from sgs_jit.report import sweep as words
 from sgs_jit.report.page import element, escape, figure, page, table
-from sgs_jit.report.study_files import MARK
 from sgs_jit.report.sweep_plots import Point, is_numeric, plot_heat_map, plot_responses
 from sgs_jit.report.text import with_error
 from sgs_jit.study.folder import TABLE
@@ -136,7 +135,7 @@ def sweep_page(result: SweepResult) -> str:
     parts = [
         "<header>",
         element("h1", words.headline(result)),
-        f"{MARK}Stored in {escape(str(result.folder))}</p>",
+        f"{words.PAGE_MARK}Stored in {escape(str(result.folder))}</p>",
         *(element("p", note) for note in words.notes(result)),
         "</header>",
     ]
