@@ -138,17 +138,23 @@ class CellJob(Job):
 
 
 def _targets(
-    cells: Sequence[Cell], stored: dict[str, Stored], memory: int, threads: int, reporter: Reporter
+    cells: Sequence[Cell],
+    stored: dict[str, Stored],
+    folder: StudyFolder,
+    memory: int,
+    threads: int,
+    reporter: Reporter,
 ) -> dict[str, Target]:
     """By key, for the cells that are unfinished. A stored target is not looked for again."""
 
     def question(cell: Cell) -> tuple[Problem, str, float | None]:
         return cell.problem, cell.settings.utility, cell.target
 
-    known = {}
+    held, known = {}, {}
     for cell in cells:
-        for piece in stored[cell.entry.key].pieces[:1]:
-            known[question(cell)] = Target(piece.settings.target, piece.target_source)
+        for piece in folder.pieces(cell.entry.key)[:1]:
+            target = Target(piece.settings.target, piece.target_source)
+            held[cell.entry.key] = known[question(cell)] = target
     unfinished = [cell for cell in cells if stored[cell.entry.key].status == "unfinished"]
     wanted = {question(cell): cell for cell in unfinished if question(cell) not in known}
     with reporter.bar(len(wanted), "targets") as advance:
@@ -166,7 +172,7 @@ def _targets(
             except ImpossibleEvidenceError as error:
                 cause = str(error).removeprefix(f"{cell.entry.network}: ")
                 raise ImpossibleEvidenceError(f"{cell.entry.network}: {cause}") from None
-    return {cell.entry.key: known[question(cell)] for cell in unfinished}
+    return {c.entry.key: held.get(c.entry.key) or known[question(c)] for c in unfinished}
 
 
 class Sweeper:
@@ -186,7 +192,7 @@ class Sweeper:
         cells = list({cell.entry.key: cell for cell in cells}.values())  # equal cells share runs
         self.stored = {cell.entry.key: folder.stored(cell.entry.key, rule) for cell in cells}
         self.reused = sum(len(p.runs) for stored in self.stored.values() for p in stored.pieces)
-        targets = _targets(cells, self.stored, memory, threads, reporter)
+        targets = _targets(cells, self.stored, folder, memory, threads, reporter)
 
         # Cells on one network share its tensors, and run one after another.
         groups: dict[tuple[Problem, bool], list[Cell]] = {}
@@ -233,5 +239,5 @@ class Sweeper:
                 raise InputError(f"{error} {RESUMABLE}") from None
         self._changed |= {job.cell.entry.key: job for job in self._jobs if not job.status}
         self._store_changes(machine)
-        self._folder.tidy(piece for stored in self.stored.values() for piece in stored.pieces)
+        self._folder.tidy([piece for stored in self.stored.values() for piece in stored.pieces])
         return outcome

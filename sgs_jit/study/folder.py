@@ -2,8 +2,8 @@
 
 There are no locks. A pack appears by one rename, under a name that was never used before, and is
 never changed. A process removes one only once each piece in it lies inside a longer stored piece,
-or has been copied to a new pack by that process. So whatever other processes do, and wherever this
-one dies, no stored run is lost.
+has a stored copy with more checks, or has been copied to a new pack by that process. So whatever
+other processes do, and wherever this one dies, no stored run is lost.
 """
 
 import hashlib
@@ -45,7 +45,7 @@ class _Pack:
     name: str
     size: int
     rows: int
-    wanted: set[tuple[str, range]]  # the pieces that no longer one has replaced
+    wanted: set[tuple[str, range]]  # the pieces that no other has replaced
 
 
 def is_study(folder: store.Folder) -> bool:
@@ -193,7 +193,20 @@ class StudyFolder:
                     pieces = pack.to_pieces(table, keys)
                     self._remember(pieces)
                 if len(pieces) == len(table):
-                    self._adopt(name, table.nbytes, [(piece.key, piece.runs) for piece in pieces])
+                    best = [(p.key, p.runs) for p in pieces if self._gain(p) == 0]
+                    self._adopt(_Pack(name, table.nbytes, len(table), set(best)))
+
+    def _gain(self, piece: Piece) -> int:
+        """Positive if its runs are new, or it has more checks than the known copy.
+
+        A rule can end at the run where another did, after looking at more rungs on the way.
+        """
+        known = self._pieces.get(piece.key, {}).get(piece.runs)
+        return len(piece.checks) - len(known.checks) if known else 1
+
+    def _release(self, key: str, runs: range) -> None:
+        for home in self._homes.pop((key, runs), ()):
+            home.wanted.discard((key, runs))
 
     def _remember(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
@@ -203,11 +216,13 @@ class StudyFolder:
                     f"cell {piece.key} has runs with another target here than elsewhere in the "
                     "study. Remove this file, and use one release of sgs-jit."
                 )
-            known[piece.runs] = piece
+            if self._gain(piece) > 0:
+                self._release(piece.key, piece.runs)
+                known[piece.runs] = piece
 
-    def _adopt(self, name: str, size: int, places: Sequence[tuple[str, range]]) -> None:
-        self._packs[name] = own = _Pack(name, size, len(places), set(places))
-        for place in places:
+    def _adopt(self, own: _Pack) -> None:
+        self._packs[own.name] = own
+        for place in own.wanted:
             self._homes.setdefault(place, []).append(own)
 
     @property
@@ -221,30 +236,29 @@ class StudyFolder:
     def stored(self, key: str, rule: Rule) -> Stored:
         return usable(self.pieces(key), rule)
 
-    def _add(self, table: Any, places: Sequence[tuple[str, range]]) -> None:
+    def _new_pack(self, table: Any, places: Sequence[tuple[str, range]]) -> _Pack:
         from sgs_jit.study import pack
 
         data = pack.encode(table)
         self._write(self.path / PACKS / (name := _name(data)), data)
-        self._adopt(name, table.nbytes, places)
+        return _Pack(name, table.nbytes, len(places), set(places))
 
     def _drop_inside(self, key: str, runs: range) -> None:
         known = self._pieces[key]
         for old in [old for old in known if runs.start <= old.start and old.stop <= runs.stop]:
             if old != runs:
                 del known[old]
-                for home in self._homes.pop((key, old), ()):
-                    home.wanted.discard((key, old))
+                self._release(key, old)
 
     def _replace(self, packs: Sequence[_Pack]) -> None:
         """By one with only their wanted pieces. They stay if the disk has no room for that."""
         from sgs_jit.study import pack
 
         with suppress(InputError):
-            found = (self._read(own.name) for own in packs if own.wanted)
-            if tables := [pack.decode(data) for data in found if data]:
-                table = pack.join(tables, set().union(*(own.wanted for own in packs)))
-                self._add(table, pack.places(table))
+            found = ((self._read(own.name), own.wanted) for own in packs if own.wanted)
+            if tables := [(pack.decode(data), wanted) for data, wanted in found if data]:
+                table = pack.join(tables)
+                self._adopt(self._new_pack(table, pack.places(table)))
             _sync_folder(self.path / PACKS)
             for own in packs:
                 with suppress(OSError):
@@ -267,19 +281,22 @@ class StudyFolder:
         """Stores those that are new, and then drops the pieces inside them."""
         from sgs_jit.study import pack
 
-        pieces = [piece for piece in pieces if piece.runs not in self._pieces.get(piece.key, ())]
+        pieces = [piece for piece in pieces if self._gain(piece) > 0]
         for first in range(0, len(pieces), PACK_PIECES):
             batch = pieces[first : first + PACK_PIECES]
-            self._add(pack.to_table(batch), [(piece.key, piece.runs) for piece in batch])
+            own = self._new_pack(pack.to_table(batch), [(p.key, p.runs) for p in batch])
             self._remember(batch)
+            self._adopt(own)
             for piece in batch:
                 self._drop_inside(piece.key, piece.runs)
             self._compact()
 
-    def tidy(self, used: Iterable[Piece]) -> None:
+    def tidy(self, used: Sequence[Piece]) -> None:
         """Removes old drafts, the pieces inside these, and the copies that rival processes made."""
-        for piece in used:
-            self._drop_inside(piece.key, piece.runs)
+        with suppress(store.NotStoredError):
+            self.save(used)  # with the checks of the pieces that go
+            for piece in used:
+                self._drop_inside(piece.key, piece.runs)
         if twins := {own for homes in self._homes.values() if len(homes) > 1 for own in homes}:
             self._replace(list(twins))
         for own in list(self._packs.values()):

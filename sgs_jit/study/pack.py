@@ -128,14 +128,14 @@ def to_pieces(table: Table, keys: Container[str] | None = None) -> list[Piece]:
         ]
 
 
-def join(tables: Sequence[Table], wanted: set[Place]) -> Table:
-    """One row for each wanted place that the tables have."""
+def join(tables: Sequence[tuple[Table, set[Place]]]) -> Table:
+    """One row for each place that is wanted of a table."""
     seen: set[Place] = set()
     parts = []
-    for table in tables:
+    for table, wanted in tables:
         own = places(table)
         parts.append(_rows(table, [place in wanted and place not in seen for place in own]))
-        seen.update(own)
+        seen.update(wanted)
     with _parsing():
         return pa.concat_tables(parts)
 

@@ -56,5 +56,7 @@ def usable(pieces: Sequence[Piece], rule: Rule) -> Stored:
         reached = chosen[-1].runs.stop if chosen else 0
         if reached <= piece.runs.start and piece.runs.stop <= goal:
             chosen.append(piece)
+    if chosen and len(chosen[0].checks) < len(checks):  # it may outlive the other pieces
+        chosen[0] = chosen[0]._replace(checks=checks)
     whole = chosen and chosen[0].runs == range(goal)
     return Stored(chosen, checks, status if whole and status else "unfinished")

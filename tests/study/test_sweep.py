@@ -15,6 +15,7 @@ import pytest
 import sgs_jit
 from sgs_jit import InputError
 from sgs_jit.engine import cpu, dispatch, pools, tasks
+from sgs_jit.engine.target import Target
 from sgs_jit.study import cells as study_cells
 from sgs_jit.study import folder as study_folder
 from sgs_jit.study import pack, stopping
@@ -457,3 +458,31 @@ def test_the_report_has_curves_and_a_heat_map_and_keeps_names_as_text(tmp_path):
     page.write_text("my own page")
     with pytest.raises(InputError, match="the file exists"):
         sweep(tmp_path / "out", study, report=page)
+
+
+@pytest.mark.parametrize("rule", [{"precision": 0.001}, {"cell_budget": "last rung"}])
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_new_rule_that_ends_at_the_same_run_is_remembered(tmp_path, monkeypatch, rule, killed):
+    study = {"networks": [FORMULA], "runs": 600}
+    (plain,) = sweep(tmp_path, study).cells
+    if "cell_budget" in rule:
+        rule = {"cell_budget": plain.histograms["operations_succeeded"].total}
+    with monkeypatch.context() as patch:
+        if killed:  # before any removal
+            patch.setattr(Path, "unlink", lambda _: None)
+        (first,) = sweep(tmp_path, study, rule).cells
+    assert (first.runs, first.digest) == (600, plain.digest)
+    merged = sgs_jit.merge([tmp_path], out=tmp_path / "merged")
+    for out in tmp_path, tmp_path, merged.folder:
+        again = sweep(out, study, rule)
+        assert (again.runs_reused, again.cells[0].status) == (600, first.status)
+        assert rows(out) == whole(again)
+
+
+def test_fewer_runs_keep_the_target_that_was_found(tmp_path, monkeypatch):
+    """Another release may find another, and one cell cannot have two."""
+    study = {"networks": ["example:asia"], "runs": 50}
+    (first,) = sweep(tmp_path, study).cells
+    monkeypatch.setattr(study_cells, "choose_target", lambda *_, **__: Target(-9.0, "pilot"))
+    assert sweep(tmp_path, study, {"runs": 20}).cells[0].target == first.target
+    assert sweep(tmp_path, study).runs_reused == 50
