@@ -12,7 +12,7 @@ import sgs_jit
 from sgs_jit import InputError
 from sgs_jit.formats.load import load_network
 from sgs_jit.results import histogram, parquet, store
-from sgs_jit.results.record import Costs, Record, network_hash
+from sgs_jit.results.record import Costs, Record, network_hash, strict
 from sgs_kernels.layout import ROW
 
 VERSION_1 = Path(__file__).with_name("stored-v1")
@@ -24,6 +24,11 @@ def record(succeeded=(0, 3, 3, 70_000, 2**40 + 5), **fields):
     return Record(
         algorithm="boa", unit="evaluations", histograms=histograms, network="né", **fields
     )
+
+
+def provenance(record):
+    skipped = "histograms", "digest"
+    return strict({name: value for name, value in vars(record).items() if name not in skipped})
 
 
 def names(folder):
@@ -54,8 +59,7 @@ def test_a_record_comes_back_as_it_was_saved(tmp_path):
     loaded = store.load(tmp_path / "a" / "b")
     assert (loaded.digest, loaded.costs, loaded.first_run) == (saved.digest, saved.costs, 40)
     assert (loaded.runs, loaded.successes, loaded.start_operations) == (8, 5, 0)
-    assert loaded.mismatches(saved) == []
-    assert loaded.mismatches(replace(saved, seed=1)) == ["seed"]
+    assert provenance(loaded) == provenance(saved)
     rows = pd.read_parquet(tmp_path / "a" / "b" / "runs.parquet")
     assert list(rows) == ["run", "evaluations", "operations", "succeeded"]
     assert rows["run"].tolist() == list(range(40, 48))
@@ -184,7 +188,7 @@ def test_damage_is_reported_or_harmless(tmp_path, name):
         except InputError as error:
             assert str(folder) in str(error)
         else:
-            assert (loaded.digest, loaded.mismatches(good)) == (good.digest, [])
+            assert (loaded.digest, provenance(loaded)) == (good.digest, provenance(good))
     (folder / name).unlink()
     with pytest.raises(InputError, match=name):
         store.load(folder)
