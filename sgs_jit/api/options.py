@@ -22,6 +22,8 @@ DEFAULT_SECONDS = 20.0
 
 def _decimal(value: Any) -> Decimal:
     """The value exactly, or NaN if it is not a number."""
+    if type(value) in (int, float):  # the commonest, and the checks below are slow
+        return Decimal(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real | str):
         return Decimal("nan")
     if not isinstance(value, str):

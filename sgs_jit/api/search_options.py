@@ -21,7 +21,7 @@ SOLVER_OPERATORS = {r"\bGLS\b": "GLS+ penalties", r"\bBLOCK(S|_MOVES)?\b": "bloc
 def _search(search: Any, noise: Any, additive: Any, simple: Any, utility: str) -> Portfolio:
     given = tuple(option is not None for option in (search, noise, additive, simple))
     for pattern, name in SOLVER_OPERATORS.items():
-        if re.search(pattern, str(search).upper()):
+        if given[0] and re.search(pattern, str(search).upper()):
             raise InputError(
                 f"no sampling backend has {name}: only `sgs-jit solve` uses them. "
                 f"Choose --search among {', '.join(OPERATORS)}."

@@ -5,7 +5,9 @@ different settings and seeds can be compared.
 """
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sgs_jit.compile.problem import Problem
@@ -15,6 +17,8 @@ from sgs_jit.engine.collect import collect
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.exact.bounds import greatest_conceivable, least_possible
 from sgs_jit.exact.elimination import find_optimum
+from sgs_jit.exact.supervision import supervise
+from sgs_jit.model.errors import ImpossibleEvidenceError
 from sgs_jit.results.settings import Portfolio, Settings
 from sgs_kernels.layout import LANES, OPERATORS, UNLIMITED, Graph
 
@@ -29,6 +33,7 @@ PILOT_WORK = 2**23  # of each run, in row updates
 
 # With a target given, elimination is tried only where it is nearly free.
 CHECK_MEMORY = 2**25
+THREAD_MEMORY = 2**26  # for each of several eliminations at once
 
 
 class Target(NamedTuple):
@@ -74,6 +79,42 @@ def _pilot_search(problem: Problem, utility: str, threads: int, reporter: Report
     if best == -math.inf:
         return Target(least_possible(problem), "any_possible")
     return Target(best, "pilot")
+
+
+def easy_targets(
+    questions: Sequence[tuple[Problem, str]],
+    *,
+    memory: int,
+    threads: int,
+    reporter: Reporter,
+    progress: Callable[[int], None],
+) -> dict[tuple[Problem, str], Target]:
+    """What `choose_target` gives for those problems and utilities that can share `memory`."""
+    pending, found = deque(questions), dict[tuple[Problem, str], Target]()
+
+    def eliminate() -> None:
+        while True:
+            try:
+                problem, utility = pending.popleft()
+            except IndexError:
+                return
+            additive, announce = utility == "additive", reporter.compiling
+            with suppress(ImpossibleEvidenceError):  # `choose_target` reports it
+                if optimum := find_optimum(
+                    problem, additive=additive, memory=THREAD_MEMORY, announce=announce
+                ):
+                    found[problem, utility] = Target(optimum.utility, "elimination")
+
+    shown = 0
+
+    def watch() -> None:
+        nonlocal shown
+        if shown < len(found):
+            progress(shown := len(found))
+
+    if (threads := min(threads, len(questions), memory // THREAD_MEMORY)) > 1:
+        supervise([eliminate] * threads, pending.clear, watch, patience=0.2)
+    return found
 
 
 def choose_target(

@@ -35,7 +35,7 @@ GROWTH = 8  # of one call to a kernel over the last
 OVERTIME = 1.5  # a task may take this many times as long as was planned
 LOST_BET = 0.6  # the share of a task's time after which a bet is given up
 WATCH_SECONDS = 0.02
-CACHE_BYTES = 2**30  # of compiled networks in a process
+CACHE_BYTES, CACHE_NETWORKS = 2**30, 1024  # the most compiled networks that a process keeps
 
 # These are dataclasses because Dask takes tuples apart.
 
@@ -147,7 +147,9 @@ class Station:
                 own = parcel if isinstance(parcel, Parcel) else pickle.loads(parcel)
                 compiled = compile_problem(own.problem, own.heuristics, additive=own.additive)
                 self._bytes += _size(compiled)
-                while self._compiled and self._bytes > CACHE_BYTES:
+                while self._compiled and (
+                    self._bytes > CACHE_BYTES or len(self._compiled) >= CACHE_NETWORKS
+                ):
                     self._bytes -= _size(self._compiled.pop(next(iter(self._compiled))))
                 self._compiled[key] = compiled
             return self._compiled[key]

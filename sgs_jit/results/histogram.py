@@ -81,7 +81,7 @@ def split(bins: Integers, counts: Integers, sums: Integers, ends: list[int]) -> 
 def from_tally(counts: Integers, sums: Integers) -> Histograms:
     """As `from_dense`, for a kernel's arrays by (histogram, bin)."""
     height, width = counts.shape
-    rows, bins = counts.nonzero()
+    rows, bins = np.divmod((counts != 0).ravel().nonzero()[0], width)  # far quicker on flat bools
     held = counts[rows, bins]
     totals = bins * held
     if width > EXACT + 1:

@@ -12,13 +12,13 @@ from sgs_jit.engine.outcome import hardware
 from sgs_jit.engine.pools import LocalPool, Pool
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.shard import Shard
-from sgs_jit.engine.target import Target, choose_target
+from sgs_jit.engine.target import Target, choose_target, easy_targets
 from sgs_jit.engine.tasks import Parcel
 from sgs_jit.model.errors import ImpossibleEvidenceError, InputError
 from sgs_jit.results.record import current_versions
 from sgs_jit.results.settings import Settings
 from sgs_jit.results.store import NotStoredError
-from sgs_jit.study.describer import Describer
+from sgs_jit.study.describer import Describer, recent_explainers
 from sgs_jit.study.folder import RESUMABLE, StudyFolder
 from sgs_jit.study.index import Entry
 from sgs_jit.study.piece import Piece, Stored
@@ -158,7 +158,13 @@ def _targets(
     unfinished = [cell for cell in cells if stored[cell.entry.key].status == "unfinished"]
     wanted = {question(cell): cell for cell in unfinished if question(cell) not in known}
     with reporter.bar(len(wanted), "targets") as advance:
-        for done, (asked, cell) in enumerate(wanted.items()):
+        asked_for = [(problem, utility) for problem, utility, given in wanted if given is None]
+        easy = easy_targets(
+            asked_for, memory=memory, threads=threads, reporter=reporter, progress=advance
+        )
+        known |= {(*asked, None): target for asked, target in easy.items()}
+        rest = [(asked, cell) for asked, cell in wanted.items() if asked not in known]
+        for done, (asked, cell) in enumerate(rest, len(easy)):
             advance(done)
             try:
                 known[asked] = choose_target(
@@ -200,10 +206,11 @@ class Sweeper:
             if cell.entry.key in targets:
                 groups.setdefault((cell.problem, cell.settings.additive), []).append(cell)
         self._changed: dict[str, CellJob] = {}
-        self._jobs, likely = [], rule.likely()
+        self._jobs, likely, explainer = [], rule.likely(), recent_explainers()
         for (problem, additive), group in groups.items():
             heuristics = frozenset().union(*(cell.settings.heuristics for cell in group))
-            parcel, describer = Parcel(problem, heuristics, additive), Describer(problem, additive)
+            parcel = Parcel(problem, heuristics, additive)
+            describer = Describer(problem, additive, explainer)
             for cell in group:
                 target, stored = targets[cell.entry.key], self.stored[cell.entry.key]
                 job = CellJob(cell, parcel, describer, target, rule, stored, self._changed)

@@ -19,10 +19,17 @@ Explain = Callable[[tuple[int, ...]], tuple[float, str]]
 def _explainer(problem: Problem, additive: bool) -> Explain:
     """Gives just what `Network.utility` does, with the work that cells share done once."""
     network = problem.network
-    pairs = [
-        [f"{quoted(name)}:{quoted(state)}" for state in states]
-        for name, states in zip(network.names, network.states, strict=True)
-    ]
+
+    def pair(node: int, state: int) -> str:
+        return f"{quoted(network.names[node])}:{quoted(network.states[node][state])}"
+
+    # The JSON of the fixed nodes, with a gap for each free one.
+    parts = (
+        "%s" if number >= 0 else pair(node, problem.evidence.get(node, 0)).replace("%", "%%")
+        for node, number in enumerate(problem.number)
+    )
+    template = f"{{{','.join(parts)}}}"
+    pairs = [[pair(node, at) for at in range(len(network.states[node]))] for node in problem.free]
     constants = [values.item() for scope, values in problem.tables if not scope]
     lookups = [(values.item, itemgetter(*scope)) for scope, values in problem.tables if scope]
 
@@ -32,20 +39,25 @@ def _explainer(problem: Problem, additive: bool) -> Explain:
         utility = -math.inf
         if additive or all(entries):
             utility = math.fsum(entries if additive else map(math.log, entries))
-        return utility, f"{{{','.join(map(getitem, pairs, problem.explanation(states)))}}}"
+        return utility, template % tuple(map(getitem, pairs, states))
 
     return explain
 
 
+def recent_explainers() -> Callable[[Problem, bool], Explain]:
+    """A sweep moves from network to network, and an explainer is as large as a small one."""
+    return lru_cache(256)(_explainer)
+
+
 class Describer:
-    def __init__(self, problem: Problem, additive: bool) -> None:
-        self._problem, self._additive = problem, additive
-        self._explain: Explain | None = None
+    def __init__(
+        self, problem: Problem, additive: bool, explainer: Callable[[Problem, bool], Explain]
+    ) -> None:
+        self._problem, self._additive, self._explainer = problem, additive, explainer
         self.evidence = named_evidence(problem)
 
     def explain(self, states: tuple[int, ...]) -> tuple[float, str]:
-        self._explain = self._explain or _explainer(self._problem, self._additive)
-        return self._explain(states)
+        return self._explainer(self._problem, self._additive)(states)
 
     def shard(self, piece: Piece) -> Shard:
         network, named = self._problem.network, json.loads(piece.assignment)

@@ -77,6 +77,8 @@ def parse_index(data: bytes) -> Index:
             precision, budget = (limits[n] and float(limits[n]) for n in ("precision", "budget"))
             rule = Rule(int(limits["runs"]), precision, budget)
             entries = list(map(_entry, content["cells"]))
+            if rule.runs < 1 or len({tuple(entry.grid) for entry in entries}) != 1:
+                raise ValueError
             return Index(str(content["name"]), rule, entries, content["arithmetic_version"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise InputError(

@@ -7,6 +7,7 @@ import shutil
 import signal
 import threading
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,11 +15,13 @@ import pytest
 
 import sgs_jit
 from sgs_jit import InputError
-from sgs_jit.engine import cpu, dispatch, pools, tasks
-from sgs_jit.engine.target import Target
+from sgs_jit.compile.problem import condition
+from sgs_jit.engine import cpu, dispatch, pools, target, tasks
+from sgs_jit.formats.load import load_network
 from sgs_jit.study import cells as study_cells
 from sgs_jit.study import folder as study_folder
 from sgs_jit.study import pack, stopping
+from sgs_jit.study.describer import Describer, recent_explainers
 from sgs_jit.study.folder import StudyFolder
 
 FORMULA = "bpart:v=12,c=40,seed=1"
@@ -428,6 +431,20 @@ def test_other_versions_are_refused(unbroken, tmp_path, key, message):
         sgs_jit.merge([unbroken.folder, tmp_path], out=tmp_path / "all")
 
 
+@pytest.mark.parametrize("part", ["no cells", "no runs", "other axes"])
+def test_an_index_that_no_sweep_could_write_is_refused(unbroken, tmp_path, part):
+    index = json.loads((unbroken.folder / "study.json").read_text())
+    index |= {
+        "no cells": {"cells": []},
+        "no runs": {"rule": index["rule"] | {"runs": 0}},
+        "other axes": {"cells": [*index["cells"], index["cells"][0] | {"grid": {}}]},
+    }[part]
+    (tmp_path / "study.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="is damaged"):
+        sgs_jit.merge([tmp_path], out=tmp_path / "all")
+    assert not (tmp_path / "all").exists()
+
+
 def test_a_study_in_format_1_still_opens_and_grows(tmp_path):
     opened = sgs_jit.analyze(STORED).to_dict()
     assert (opened["network"], opened["seed"], opened["runs"]) == ("example:asia", 1, 40)
@@ -483,6 +500,40 @@ def test_fewer_runs_keep_the_target_that_was_found(tmp_path, monkeypatch):
     """Another release may find another, and one cell cannot have two."""
     study = {"networks": ["example:asia"], "runs": 50}
     (first,) = sweep(tmp_path, study).cells
-    monkeypatch.setattr(study_cells, "choose_target", lambda *_, **__: Target(-9.0, "pilot"))
+    monkeypatch.setattr(study_cells, "choose_target", lambda *_, **__: target.Target(-9.0, "pilot"))
     assert sweep(tmp_path, study, {"runs": 20}).cells[0].target == first.target
     assert sweep(tmp_path, study).runs_reused == 50
+
+
+def test_targets_found_side_by_side_are_those_of_sample(tmp_path, monkeypatch):
+    """Only asia fits a thread's memory, and the rest wait for the whole."""
+    monkeypatch.setattr(target, "THREAD_MEMORY", 2000)
+    monkeypatch.setattr("sgs_jit.api.sweep.usable_cores", lambda: 2)
+    choose, alone = study_cells.choose_target, []
+
+    def noting(problem, *given, **options):
+        alone.append(problem.network.source)
+        return choose(problem, *given, **options)
+
+    monkeypatch.setattr(study_cells, "choose_target", noting)
+    study = {"networks": STUDY["networks"], "runs": 9}
+    study["grid"] = {"utility": ["additive", "multiplicative"]}
+    for cell in sweep(tmp_path, study).cells:
+        plain = sgs_jit.sample(cell.network, runs=9, **cell.grid)
+        assert (cell.target, cell.target_source) == (plain.target, "elimination")
+    assert alone == [FORMULA] * 2
+    impossible = {"network": "example:asia", "evidence": {"tub": "yes", "either": "no"}}
+    with pytest.raises(sgs_jit.ImpossibleEvidenceError, match=r"^example:asia: "):
+        sweep(tmp_path, {"networks": [FORMULA, impossible]})
+
+
+def test_names_with_percent_signs_and_quotes_are_stored_as_they_are():
+    network = load_network("example:asia")
+    network = replace(network, names=tuple(f'%s "{name}" 5%' for name in network.names))
+    problem = condition(network, {0: 1, 3: 0})
+    describer, states = Describer(problem, False, recent_explainers()), (1, 0, 1, 0, 0, 1)
+    utility, text = describer.explain(states)
+    explanation = problem.explanation(states)
+    chosen = [own[state] for own, state in zip(network.states, explanation, strict=True)]
+    assert list(json.loads(text).items()) == list(zip(network.names, chosen, strict=True))
+    assert utility == network.utility(explanation)
