@@ -51,6 +51,8 @@ def _factored(values: Array, fraction_bits: int) -> Array:
             rest[divisible] *= inverse
             scores[divisible] += logs[prime]
             divisible = divisible[rest[divisible] * inverse <= most]
+        if prime == 5 and rest.max(initial=1) == 1:  # as in a formula
+            break
     scores += fixed_log2(rest, fraction_bits)
 
     natural = np.log(values)

@@ -18,12 +18,6 @@ from sgs_jit.results import histogram
 
 TRIES = ("tries_succeeded", "tries_cut_off", "tries_gave_up")
 
-# Records that agree in these hold runs of one experiment, and add together if their runs differ.
-IDENTITY = (
-    *("algorithm", "arithmetic_version", "unit"),
-    *("network_hash", "evidence", "settings", "seed"),
-)
-
 
 def strict(value: Any) -> Any:
     """Nested containers as strict JSON can hold them, with None for what is not finite."""
@@ -114,9 +108,3 @@ class Record:
     @cached_property
     def digest(self) -> str:
         return histogram.digest(self.histograms)
-
-    def mismatches(self, other: "Record") -> list[str]:
-        """The fields of IDENTITY in which two records differ."""
-        return [
-            name for name in IDENTITY if strict(getattr(self, name)) != strict(getattr(other, name))
-        ]

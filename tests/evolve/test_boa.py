@@ -19,6 +19,7 @@ from sgs_jit.evolve.result import to_record, wilson_interval
 from sgs_jit.report import analysis as analysis_report
 from sgs_jit.report.boa import summarize
 from sgs_jit.results import store
+from sgs_jit.results.record import strict
 from tests.reference.networks import make_network
 from tests.support import expanded
 
@@ -240,7 +241,8 @@ def test_stored_runs_keep_their_outcomes_apart(tmp_path):
     result = boa("paper", out=tmp_path, **options)
     record, rows = store.load(tmp_path), result.rows
     assert (record.algorithm, record.unit, record.digest) == ("boa", "evaluations", result.digest)
-    assert not record.mismatches(to_record(result))
+    made = to_record(result)
+    assert (record.settings, record.seed) == (strict(made.settings), made.seed)
     won, lost, cut = (rows[rows["outcome"] == end] for end in ("succeeded", "gave_up", "censored"))
     assert len(won) and lost["found"].any() and cut["found"].any()
     assert expanded(record.histograms["tries_succeeded"]) == sorted(won["found"])
@@ -255,7 +257,7 @@ def test_stored_runs_keep_their_outcomes_apart(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         boa("paper", out=tmp_path)
     boa("paper:edges=3", out=tmp_path, overwrite=True, **options)
-    assert store.load(tmp_path).mismatches(record) == ["settings"]
+    assert store.load(tmp_path).settings != record.settings
 
 
 def test_a_time_limit_stops_a_search_that_would_not_end():
