@@ -25,6 +25,8 @@ def cpu_worker(compiled, settings):
 def assert_stops_without_a_gap(worker, in_flight):
     """A stopped shard holds the general kernel's runs, but for those that were in flight."""
     worker.prepare(lambda: None)
+    raised = new_stop_flag() + 1
+    assert all(worker.run_on(kernel, 7, 1000, raised).end == 7 for kernel in worker.kernels)
     stopped = collect([worker], range(10**7), time_limit=0.05, shard_size=10**7).shard
     whole = worker.run_on(worker.kernels[-1], 0, stopped.end, new_stop_flag()).rows[0]
     rows = np.concatenate([whole[:0], *stopped.rows])

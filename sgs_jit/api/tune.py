@@ -1,6 +1,5 @@
 """`tune`: the initializer, search portfolio and MAX-FLIPS that make runs cheapest."""
 
-import math
 import os
 import re
 import time
@@ -14,7 +13,8 @@ from sgs_jit.api import options
 from sgs_jit.api.search_options import search_settings
 from sgs_jit.compile.problem import Problem, condition
 from sgs_jit.compile.tensors import compile_problem
-from sgs_jit.engine.backends import start_cpu
+from sgs_jit.engine.cpu import worker_maker
+from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.progress import Reporter
 from sgs_jit.engine.target import choose_target
 from sgs_jit.formats.files import output_file, write_texts
@@ -191,7 +191,8 @@ def tune(
         )
         courses.append(Course(compiled, replace(defaults, target=value)))
         sources.append(source)
-        start_cpu(*courses[-1], 1, reporter, runs=math.inf)  # compiles before the clock starts
+        worker = worker_maker(compiled)(make_plan(*courses[-1]))
+        worker.prepare(reporter.compiling)  # before the clock starts
 
     result = _contest(
         courses,

@@ -16,14 +16,15 @@ from sgs_kernels.layout import FAN, Array
 # The lanes kernel recounts everything at each step. Near these sizes the clause kernel catches up.
 MOST_LANES_NODES = 256
 MOST_LANES_LITERALS = 3500
-# Tables of many zeros are read faster as tables.
-MOST_NOGOODS_PER_TABLE = 8
+# Tables with more zeros than an xor of three are read faster as tables than by the clause kernel.
+MOST_NOGOODS_PER_TABLE = 4
 
 
 class Formula(NamedTuple):
     nodes: int
     nogoods: list[Array]  # blocks of one length, by (nogood, literal)
     most_occurrences: int  # of a literal
+    dense: bool  # its tables have too many zeros for the clause kernel
     uniform: bool  # FS draws what UN draws
     utility: Utility
 
@@ -59,12 +60,13 @@ def as_formula(compiled: Compiled) -> Formula | None:
         uniform &= not batch.conditional or bool(constant.all())
         if batch.shape:
             count += int(np.count_nonzero(batch.flat == 0, axis=1)[batch.which].sum())
-    if not 0 < count <= max(MOST_NOGOODS_PER_TABLE * len(problem.tables), MOST_LANES_LITERALS):
+    dense = count > MOST_NOGOODS_PER_TABLE * sum(int(batch.has_zero.sum()) for batch in batches)
+    if not count or (dense and count > MOST_LANES_LITERALS):
         return None
     nogoods = [_nogoods(batch) for batch in batches if batch.shape and batch.has_zero.any()]
     most = int(np.bincount(np.concatenate(nogoods, axis=None)).max())
     utility = _utility(batches, compiled.utility.additive)
-    return Formula(len(problem.free), nogoods, most, uniform, utility)
+    return Formula(len(problem.free), nogoods, most, dense, uniform, utility)
 
 
 def _triples(formula: Formula, padding: int) -> Array:

@@ -41,6 +41,8 @@ def start_cpu(
     plan = make_plan(compiled, settings)
     workers = new_workers(compiled, plan, threads, rows=rows, runs=runs)
     workers[0].prepare(reporter.compiling)
+    for worker in workers:
+        worker.set_up()
     return Backend("cpu", workers)
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import NamedTuple
 
-from sgs_jit.engine.shard import PacedWorker, Shard, Worker
+from sgs_jit.engine.shard import LanedWorker, PacedWorker, Shard, Worker
 from sgs_jit.results.histogram import add_all
 from sgs_kernels.layout import UNLIMITED, Array, new_stop_flag
 
@@ -18,6 +18,7 @@ RowSink = Callable[[int, Array], None]
 # Shards grow towards this duration: long enough to hide Python's share of each, and short enough
 # that a stop discards little.
 SHARD_SECONDS = 0.1
+LANED_SECONDS = 1.0  # or this, where that fills a worker's lanes
 SHARD_GROWTH = 4
 POLL_SECONDS = 0.1
 
@@ -96,12 +97,15 @@ def collect(
         if shard_size:
             least = most = shard_size
         size, duration = least, min(duration, time_limit / 20)
+        full = worker.full_runs if isinstance(worker, LanedWorker) else 0
         while not stop[0] and (dealt := ledger.deal(size, shard_size or -(-size // 16))):
             began = time.perf_counter()
             shard = worker.run(dealt.start, len(dealt), stop)
-            growth = min(SHARD_GROWTH, duration / max(time.perf_counter() - began, 1e-9))
+            pace = len(dealt) / max(time.perf_counter() - began, 1e-9)
             ledger.enter(shard)
-            size = max(least, min(int(len(dealt) * growth), most))
+            fills = full <= pace * min(LANED_SECONDS, time_limit / 20)
+            wanted = max(int(pace * duration), full * fills)
+            size = max(least, min(wanted, SHARD_GROWTH * len(dealt), most))
 
     began, stopped_by = time.perf_counter(), None
     deadline = began + time_limit

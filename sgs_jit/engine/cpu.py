@@ -18,8 +18,8 @@ from sgs_kernels.cpu.jit import prepare
 from sgs_kernels.cpu.tally import new_tally
 from sgs_kernels.layout import EXACT, ROW, Array, Plan, Tensors, new_stop_flag
 
-# A memo takes milliseconds to set up, so a worker that was not prepared first searches this long.
-MEMO_DELAY = 0.02
+# A memo takes milliseconds to set up, so a worker that was not set up first searches this long.
+DELAY = 0.02
 
 
 class CpuWorker:
@@ -31,32 +31,46 @@ class CpuWorker:
         self.kernels = *special, self._general
         self._tally, self._rows = new_tally(len(tensors.graph.nodes)), rows
         self._memory: dict[Kernel, tuple[Any, ...]] = {}
-        self._able: dict[bytes, list[Kernel]] = {}  # by a plan's portfolios
-        self._portfolios, self._delay = b"", MEMO_DELAY
-        self._contest = Contest(self.kernels[0], self._general)
+        # By a plan's portfolios: the kernels that can follow it, with their contests.
+        self._choices: dict[bytes, dict[Kernel, Contest[Kernel] | None]] = {}
+        self._delay = DELAY
         self.follow(plan)
 
     def follow(self, plan: Plan) -> None:
         """Makes later runs under another plan, in the same memory."""
         self._plan, portfolios = plan, plan.initializers.tobytes() + plan.operators.tobytes()
-        if portfolios not in self._able:
+        if portfolios not in self._choices:
             used = heuristics_of(plan)
-            self._able[portfolios] = [each for each in self.kernels if used <= each.heuristics]
-        if portfolios != self._portfolios:
-            self._contest.reopen()
-        self._portfolios = portfolios
+            self._choices[portfolios] = {
+                kernel: Contest(kernel, self._general, max(1, kernel.least_runs // 2))
+                if kernel.contested
+                else None
+                for kernel in self.kernels
+                if used <= kernel.heuristics
+            }
+        self._able = self._choices[portfolios]
+
+    @property
+    def full_runs(self) -> int:
+        return next(iter(self._able)).least_runs
 
     def _arguments(self, kernel: Kernel) -> tuple[Any, ...]:
         if kernel not in self._memory:
             self._memory[kernel] = kernel.memory(self.chain)
         return *kernel.network(), self._plan, *self._memory[kernel], self._tally
 
+    def set_up(self) -> None:
+        """Does now what each kernel's first shard would do on the clock."""
+        for kernel in self.kernels:
+            self._arguments(kernel)
+        self._delay = 0.0
+
     def prepare(self, announce: Callable[[], None]) -> None:
-        """Loads the kernels, or calls `announce` and compiles them."""
+        """Sets up, and loads the kernels, or calls `announce` and compiles them."""
+        self.set_up()
         shard = new_stop_flag(), 0, 0, np.zeros(0, ROW)
         for kernel in self.kernels:
             prepare(kernel.entry, (*self._arguments(kernel), *shard), announce)
-        self._delay = 0.0
 
     def run_on(self, kernel: Kernel, first: int, count: int, stop: Array) -> Shard:
         tally, rows = self._tally, np.zeros(count * self._rows, ROW)
@@ -68,11 +82,11 @@ class CpuWorker:
         return Shard(first, first + started, histograms, best, (rows[:started],) * self._rows)
 
     def run(self, first: int, count: int, stop: Array) -> Shard:
-        kernel = next(each for each in self._able[self._portfolios] if count >= each.least_runs)
-        if kernel.name != "memo":
+        kernel = next(kernel for kernel in self._able if count >= kernel.least_runs)
+        if (contest := self._able[kernel]) is None:
             return self.run_on(kernel, first, count, stop)
         if self._delay <= 0:
-            return self._contest.run(partial(self.run_on, stop=stop), first, count)
+            return contest.run(partial(self.run_on, stop=stop), first, count)
         began = perf_counter()
         shard = self.run_on(self._general, first, count, stop)
         self._delay -= perf_counter() - began
@@ -82,12 +96,14 @@ class CpuWorker:
 def worker_maker(
     compiled: Compiled, *, rows: bool = False, runs: float = math.inf
 ) -> Callable[[Plan], CpuWorker]:
-    """Makes workers with the fastest kernels for so many runs on this network."""
+    """Makes workers for so many runs in all on this network, under any plans."""
     return partial(CpuWorker, compiled.tensors, rows=rows, special=special_kernels(compiled, runs))
 
 
 def new_workers(
     compiled: Compiled, plan: Plan, count: int, *, rows: bool = False, runs: float = math.inf
 ) -> list[CpuWorker]:
-    make = worker_maker(compiled, rows=rows, runs=runs)
-    return [make(plan) for _ in range(count)]
+    """Workers with only the kernels that can follow this plan, so that no other is compiled."""
+    used = heuristics_of(plan)
+    able = [kernel for kernel in special_kernels(compiled, runs) if used <= kernel.heuristics]
+    return [CpuWorker(compiled.tensors, plan, rows=rows, special=able) for _ in range(count)]

@@ -38,6 +38,7 @@ class Kernel:
     heuristics: frozenset[str]
     # Lanes idle while a shard's last runs end, which wastes a few runs for each lane.
     least_runs: int = 0
+    contested: bool = False  # the general kernel may be faster, so the two are timed
 
 
 def heuristics_of(plan: Plan) -> frozenset[str]:
@@ -65,6 +66,7 @@ def memo_kernel(tensors: Tensors) -> Kernel | None:
         lambda _: (new_memo(*network()),),
         frozenset(INITIALIZERS) | {"AG", "AN", "MG", "MN", "NU"},
         least_runs=4 * memo.WIDTH,
+        contested=True,
     )
 
 
@@ -87,7 +89,7 @@ def lanes_kernel(formula: Formula) -> Kernel | None:
 
 
 def clause_kernel(formula: Formula) -> Kernel | None:
-    if formula.most_occurrences > MOST_OCCURRENCES:
+    if formula.most_occurrences > MOST_OCCURRENCES or formula.dense:
         return None
     network = cache(lambda: (for_clauses(formula),))
     return Kernel(
@@ -96,15 +98,14 @@ def clause_kernel(formula: Formula) -> Kernel | None:
         network,
         lambda chain: (chain, new_counts(*network())),
         _uniform(formula) | {"AG", "AN", "NU"},
+        contested=True,
     )
 
 
 def special_kernels(compiled: Compiled, runs: float) -> list[Kernel]:
     """Those worth having beside the general kernel for a job of so many runs, the best first."""
-    if formula := as_formula(compiled):
-        found = [lanes_kernel(formula), clause_kernel(formula)]
-    elif runs * len(compiled.problem.free) >= LEAST_MEMO_WORK:
-        found = [memo_kernel(compiled.tensors)]
-    else:
-        found = []
-    return [kernel for kernel in found if kernel]
+    formula = as_formula(compiled)
+    many, one = (lanes_kernel(formula), clause_kernel(formula)) if formula else (None, None)
+    if not (many or one) and runs * len(compiled.problem.free) >= LEAST_MEMO_WORK:
+        one = memo_kernel(compiled.tensors)
+    return [kernel for kernel in (many, one) if kernel]

@@ -45,6 +45,15 @@ class Worker(Protocol):
 
 
 @runtime_checkable
+class LanedWorker(Worker, Protocol):
+    """A worker whose fastest kernel makes several runs at once."""
+
+    @property
+    def full_runs(self) -> int:
+        """The smallest shard that it gives that kernel."""
+
+
+@runtime_checkable
 class PacedWorker(Worker, Protocol):
     """A worker that is efficient only on long shards, and so reports progress within them."""
 

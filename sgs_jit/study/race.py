@@ -65,7 +65,9 @@ class Track:
         self.courses, self.threads, self._tick = courses, threads, tick
         self._numbers = itertools.count(0, BATCH_RUNS)
         self._stop, self._lock = new_stop_flag(), threading.Lock()
-        self._makers = [worker_maker(course.compiled) for course in courses]
+        # A memo pays only in a worker that is kept.
+        runs = math.inf if len(courses) * threads <= IDLE_WORKERS + threads else 0
+        self._makers = [worker_maker(course.compiled, runs=runs) for course in courses]
         self._idle: deque[tuple[int, CpuWorker]] = deque(maxlen=IDLE_WORKERS + threads)
 
     def _worker(self, course: int, plan: Plan) -> CpuWorker:
@@ -76,7 +78,9 @@ class Track:
                     del self._idle[at]
                     worker.follow(plan)
                     return worker
-        return self._makers[course](plan)
+        worker = self._makers[course](plan)
+        worker.set_up()
+        return worker
 
     def batch(self, course: int, seconds: float, **changes: Any) -> Batch:
         if self._stop[0]:

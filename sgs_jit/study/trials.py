@@ -64,7 +64,7 @@ def timed_tries(worker: Worker, first: int, seconds: float, stop: Array) -> Batc
         made = worker.run(first, count, stop).histograms
         return Batch(made["tries_succeeded"], made["tries_cut_off"], _clock() - began)
 
-    overhead = call(first, 0).seconds
+    overhead = min(call(first, 0).seconds for _ in range(2))
     batches = [call(first, 1)]  # off the budget: a new worker's page faults can take milliseconds
     first, count, left = first + 1, 1, seconds
     while left > seconds / 2 and not stop[0]:

@@ -1,6 +1,7 @@
 import math
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,3 +108,20 @@ def test_a_failing_worker_stops_the_others_and_is_reported():
     workers = workers_for(1, target=math.inf, max_flips=None, max_tries=None)
     with pytest.raises(MemoryError):
         collect([*workers, Failing()], range(100))
+
+
+@pytest.mark.parametrize(("seconds_a_run", "size"), [(2**-6, 32), (2**-4, 1), (2**-10, 102)])
+def test_shards_grow_to_fill_lanes_if_that_is_not_too_slow(monkeypatch, seconds_a_run, size):
+    sizes = []
+
+    class Laned:
+        full_runs = 32
+
+        def run(self, first, count, stop):
+            sizes.append(count)
+            return Shard(first, first + count, add_all(), None)
+
+    clock = SimpleNamespace(perf_counter=lambda: sum(sizes) * seconds_a_run)
+    monkeypatch.setattr("sgs_jit.engine.collect.time", clock)
+    collect([Laned()], range(400))
+    assert max(sizes) == size

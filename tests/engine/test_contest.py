@@ -32,23 +32,28 @@ class Rivals:
 @pytest.mark.parametrize("order", [("fast", "slow"), ("slow", "fast")])
 def test_the_faster_kernel_gets_nearly_every_run(monkeypatch, order):
     rivals = Rivals(monkeypatch, fast=1e-4, slow=2e-4)
-    rivals.run(contest.Contest(*order), 200)
+    rivals.run(contest.Contest(*order, 16), 200)
     assert 0 < rivals.runs["slow"] < 0.02 * rivals.runs["fast"]
 
 
-def test_new_settings_are_soon_tried(monkeypatch):
-    rivals, referee = Rivals(monkeypatch, one=1e-4, other=2e-4), contest.Contest("one", "other")
+def test_a_leader_that_slows_down_is_replaced(monkeypatch):
+    rivals, referee = Rivals(monkeypatch, one=1e-4, other=2e-4), contest.Contest("one", "other", 16)
     rivals.run(referee, 100)
     rivals.costs["one"] = 4e-4
-    referee.reopen()
-    rivals.run(referee, 2)
+    rivals.run(referee, 9)
     assert referee.leader == "other"
 
 
 @pytest.mark.parametrize("stop_at", [0, 500, 969, 990])
 def test_a_stop_ends_the_shard_and_decides_nothing(monkeypatch, stop_at):
-    rivals, referee = Rivals(monkeypatch, slow=2e-4, fast=1e-4), contest.Contest("slow", "fast")
+    rivals, referee = Rivals(monkeypatch, slow=2e-4, fast=1e-4), contest.Contest("slow", "fast", 16)
     rivals.run(referee, 1)
     rivals.stop_at = stop_at
     assert referee.run(rivals.make, 0, 1000).end == stop_at
     assert referee.leader == "slow"
+
+
+def test_an_empty_shard_takes_no_trial(monkeypatch):
+    rivals, referee = Rivals(monkeypatch, slow=2e-4, fast=1e-4), contest.Contest("slow", "fast", 1)
+    rivals.run(referee, 1)
+    assert referee.run(rivals.make, 5, 0).end == 5

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sgs_jit.compile.formula import as_formula
-from sgs_jit.engine.cpu import new_workers
+from sgs_jit.engine.cpu import new_workers, worker_maker
 from sgs_jit.engine.cuda import same_runs
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.formats.load import load_network
@@ -42,7 +42,7 @@ def formula_of(network, evidence):
 
 def worker_for(network, evidence, settings):
     compiled = compiled_for(network, evidence, settings)
-    return new_workers(compiled, make_plan(compiled, settings), 1, rows=True)[0]
+    return worker_maker(compiled, rows=True)(make_plan(compiled, settings))
 
 
 def kernel_names(network):
@@ -74,7 +74,7 @@ def test_each_operator(operator, utility):
             evidence = {}  # it left a table all zero
         target = optimum(network, evidence, utility)[0] - seed % 3 // 2
         budgets = {"max_flips": 9, "max_tries": 4, "max_run_flips": 30, "seed": 2**64 - 1 - seed}
-        give_up = seed > 5 and operator in OPERATORS[:4]
+        give_up = seed > 5
         settings = Settings(
             init={"UN": 1},
             search=search,
@@ -112,7 +112,28 @@ def test_gains_as_large_as_the_clause_kernel_takes():
     units = [((node,), [0, 1]) for node in range(32) for _ in range(MOST_OCCURRENCES)]
     settings = Settings(init={"UN": 1}, search={"AN": 1}, target=0, max_flips=40, max_tries=1)
     assert_same(make_network(units), {}, settings, ["clause"], range(4))
-    assert kernel_names(make_network(units[:MOST_OCCURRENCES] + units[:1])) == ["general"]
+    assert "clause" not in kernel_names(make_network(units[:MOST_OCCURRENCES] + units[:1]))
+
+
+def test_one_worker_follows_plan_after_plan():
+    network = load_network("bpart:v=70,c=250")
+    base = Settings(
+        init={"UN": 1}, search={"AG": 1}, utility="additive", target=283, max_flips=50, max_tries=1
+    )
+    compiled = compiled_for(network, network.evidence, base)
+    worker = worker_maker(compiled, rows=True)(make_plan(compiled, base))
+    for search in {"AG": 1}, {"AN": 1}, {"NU": 1}, {"AG": 1, "AN": 1}:
+        worker.follow(make_plan(compiled, replace(base, search=search)))
+        *special, general = (worker.run_on(each, 0, 40, new_stop_flag()) for each in worker.kernels)
+        assert len(special) == 2 and all(same_runs(shard, general) for shard in special)
+
+
+def test_one_plan_gets_only_the_kernels_that_can_follow_it():
+    network = load_network("bpart:v=30,c=102")
+    settings = Settings(init={"UN": 1}, search={"MG": 1}, target=0)
+    compiled = compiled_for(network, network.evidence, settings)
+    (worker,) = new_workers(compiled, make_plan(compiled, settings), 1)
+    assert [kernel.name for kernel in worker.kernels] == ["lanes", "general"]
 
 
 @pytest.mark.parametrize(("spec", "in_flight"), [("v=30,c=102", WIDTH), ("v=300,c=600", 1)])
@@ -130,6 +151,8 @@ def test_a_stop_leaves_no_gap(spec, in_flight):
         ("v=10,c=20,s=3", ["memo", "general"]),
         ("v=200,c=2000,satisfiable=false", ["clause", "general"]),
         ("v=5,c=300,satisfiable=false", ["clause", "general"]),
+        ("v=20,c=10,p=4,leaves=xor,satisfiable=false", ["lanes", "general"]),
+        ("v=300,c=200,p=5,leaves=xor,satisfiable=false", ["memo", "general"]),
     ],
 )
 def test_other_networks_are_left_to_other_kernels(spec, names):

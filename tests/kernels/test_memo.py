@@ -149,6 +149,25 @@ def test_a_hub_needs_a_key_of_64_bits(leaves, fits):
         assert_same(network, {}, reachable(network, {}, settings))
 
 
+@pytest.mark.parametrize(("states", "fits"), [(255, True), (256, False)])
+def test_states_and_ties_fit_a_byte(states, fits):
+    network = make_network([((0,), [0.5] * states), ((1,), [0.5] * (states - 1) + [0.6])])
+    settings = Settings(
+        init={"UN": 1}, search=EVERY_OPERATOR, target=-1.3, max_flips=9, max_tries=2
+    )
+    assert has_blankets(compiled_for(network, {}, settings).tensors) == fits
+    if fits:
+        assert_same(network, {}, settings)
+
+
+def test_zeros_fit_16_bits():
+    settings = Settings(init={"UN": 1}, search={"NU": 1}, target=0)
+    tensors = compiled_for(make_network([((0,), [0, 0])]), {}, settings).tensors
+    for count, fits in (2**16 - 1, True), (2**16, False):
+        graph = tensors.graph._replace(tables=tensors.graph.tables.repeat(count))
+        assert has_blankets(tensors._replace(graph=graph)) == fits
+
+
 def test_a_stop_leaves_no_gap():
     network = random_network(1, nodes=8, states=(2, 4), digits=4)
     target, _ = optimum(network, {}, "multiplicative")

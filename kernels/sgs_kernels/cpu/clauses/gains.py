@@ -34,7 +34,7 @@ def gather(counts: Counts, group: int, weighted: bool) -> None:
 
 @inline
 def _add(counts: Counts, literal: int, change: int, stale: int) -> int:
-    """Adds to the gain of a literal's node. Returns the new length of the stale list."""
+    """Adds 0, 1 or -1 to the gain of a literal's node. Returns the stale list's new length."""
     old, group = counts.gain[literal >> 1], literal >> 1 + FAN_BITS
     counts.gain[literal >> 1], counts.stale[stale] = old + change, group
     return stale + (change & (max(old, old + change) >= counts.bar[group]))
@@ -96,7 +96,10 @@ def _sizes(counts: Counts, sizes: Array, floor: int, at: int) -> Any:
 
 @inline
 def choose(clauses: Clauses, counts: Counts, best: int, greedy: bool, fraction: int) -> int:
-    """AG, or AN if the best gain is positive: a node weighs its gain less a floor, if that is."""
+    """AG, or AN if the best gain is positive.
+
+    Both weigh each node by how far its gain is above a floor: one below the best, or 0.
+    """
     floor, sizes = (best - 1, counts.ties) if greedy else (0, counts.mass)
     sums = _sizes(counts, sizes, floor, 0)
     for at in each(SPAN, clauses.groups, SPAN):

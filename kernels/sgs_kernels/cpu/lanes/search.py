@@ -45,7 +45,7 @@ TRIPLES_PER_BYTE = 3 * 127  # the literals of as many triples as a byte can coun
 PHILOX_LANES = 8  # as many as fit the registers of AVX2
 
 # Multiplicative gains, which here are all 0 unless they are nil or forced.
-NIL, FORCED = -1, 1
+LANE_NIL, LANE_FORCED = -1, 1
 
 
 class Lanes(NamedTuple):
@@ -142,7 +142,9 @@ def _best_gains(formula: Nogoods, lanes: Lanes) -> Any:
         if_set = load(lanes.completes, 2 * at + WIDTH, WIDTH)
         lead = if_clear - if_set
         if any_multiplicative:
-            zero_lead = where(if_set > 0, NIL, lead & 0) + where(if_clear > 0, FORCED, lead & 0)
+            zero_lead = where(if_set > 0, LANE_NIL, lead & 0) + where(
+                if_clear > 0, LANE_FORCED, lead & 0
+            )
             lead = where(multiplicative, zero_lead, lead)
         gain = (lead ^ set_) - set_  # negated where the node is set
         store(lanes.weight, at, gain)
@@ -154,7 +156,7 @@ def _best_gains(formula: Nogoods, lanes: Lanes) -> Any:
 def _step(formula: Nogoods, lanes: Lanes, best: Any) -> None:
     """Every operator is a weighted choice of node. With gains like these, MN chooses as MG does."""
     operator, none = load(lanes.operator, 0, WIDTH), best & 0
-    falls_back = (operator == AN) & (best < 1) | (operator == MN) & (best == NIL)
+    falls_back = (operator == AN) & (best < 1) | (operator == MN) & (best == LANE_NIL)
     # A node weighs its gain less `floor`, cut to the range from 0 to `ceiling`.
     floor = where(operator == AN, 0, best - 1)
     floor = where((operator == NU) | falls_back, -1 - MOST_OCCURRENCES, floor)
@@ -167,7 +169,7 @@ def _step(formula: Nogoods, lanes: Lanes, best: Any) -> None:
 
     high, low = load(lanes.high, 0, WIDTH) & WORD, load(lanes.low, 0, WIDTH) & WORD
     rank = resize(high * widen(mass) + (low * widen(mass) >> 32) >> 32, 16)
-    rank = where((operator > AN) & (operator < NU) & (best == FORCED), 0, rank)
+    rank = where((operator > AN) & (operator < NU) & (best == LANE_FORCED), 0, rank)
     rank = where(load(lanes.moving, 0, WIDTH) < 0, rank, -1)
     passed = where(rank < 0, -1, none)
     for at in each(0, formula.nodes * WIDTH, WIDTH):
@@ -221,7 +223,7 @@ def run_shard(
     stop_, rows_, row_count = spans(stop), spans(rows), len(rows)
     tally_.summary[0].last_bin = 0
     allowed = min(MOST - 1, most_broken(formula.utility, plan_))
-    runs, started = lanes_.runs, min(count, WIDTH)
+    runs, started = lanes_.runs, 0 if is_raised(stop_) else min(count, WIDTH)
     active = (1 << started) - 1
     for lane in each(0, started):
         begin_run(runs, lane, first + lane)
@@ -244,7 +246,8 @@ def run_shard(
         met = bits(broken < allowed + 1)
         cut = bits(load(runs.operation, 0, WIDTH) == load(runs.deadline, 0, WIDTH))
         cut = active if stopping else cut
-        ended = active & (met | cut | (bits(best < 1) if plan.give_up else 0))
+        stuck = bits((best < 1) & (load(lanes_.operator, 0, WIDTH) != NU)) if plan.give_up else 0
+        ended = active & (met | cut | stuck)
         while ended:
             lane = trailing_zeros(ended)
             ended &= ended - 1

@@ -104,7 +104,11 @@ def _words(answer: Any) -> Any:
 
 @inline
 def look_up(tensors: Tensors, blankets: Blankets, memo: Memo, cells: int, groups: int) -> None:
-    """Gives the touched cells the answers of their keys, and refreshes their groups."""
+    """Gives the touched cells the answers of their keys, and refreshes their groups.
+
+    `change` is a running sum over the list, whose groups are consecutive. A group's own change is
+    the sum at its last cell, less that at the last cell of the group before.
+    """
     lists, tree, index = memo.lists, memo.tree, 0
     change = before = _words(memo.sums[0]) & 0
     while True:

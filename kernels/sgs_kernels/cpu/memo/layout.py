@@ -14,8 +14,8 @@ from sgs_kernels.layout import FAN, Array, record_type
 
 MIXER = 0x9E3779B97F4A7C15
 MOST_NODES = 64 * FAN  # a word has a bit for each group
-MOST_STATES = 2**8 - 1
-MOST_TABLES = 2**16 - 1
+MOST_STATES = 2**8 - 1  # an answer's `state` and `ties` are bytes
+MOST_TABLES = 2**16 - 1  # and the sum of its `zeros` has 16 bits
 CACHE_BITS = 18
 
 # Up to BUNCH neighbours of a node, itself among them, in one cache line. For each state of the

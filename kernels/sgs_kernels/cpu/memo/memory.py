@@ -85,7 +85,7 @@ class Memo(NamedTuple):
     flags: Array  # by cell
     current: Array  # by cell, its key and answer
     passed: Array  # by group: the change in all the answers of this turn, up to the group's last
-    sums: Array  # by lane, of its answers
+    sums: Array  # by lane, of its answers; only `total`, `mass` and `zeros` mean anything
     tree: Tree
     logs: Logs
     runs: Runs

@@ -75,12 +75,12 @@ def step(
         lanes &= lanes - 1
         cell, state = additive_noisy(tensors, blankets, memo, lane)
         moves = _flip(memo, lane, cell, state, moves, False)
-    greedy = bits(operator == MG)
-    lanes = moving & (greedy | bits(operator == MN))
+    mg = bits(operator == MG)
+    lanes = moving & (mg | bits(operator == MN))
     while lanes:
         lane = trailing_zeros(lanes)
         lanes &= lanes - 1
-        cell, state = multiplicative(tensors, blankets, plan, memo, lane, greedy >> lane & 1 == 1)
+        cell, state = multiplicative(tensors, blankets, plan, memo, lane, mg >> lane & 1 == 1)
         if cell == GIVE_UP:
             gave_up |= 1 << lane
         elif cell == FALL_BACK:
