@@ -19,7 +19,7 @@ from sgs_kernels.cpu.tally import new_tally
 from sgs_kernels.layout import EXACT, ROW, Array, Plan, Tensors, new_stop_flag
 
 # A memo takes milliseconds to set up, so a worker that was not set up first searches this long.
-DELAY = 0.02
+DELAY = 0.05
 
 
 class CpuWorker:

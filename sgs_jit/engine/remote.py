@@ -25,7 +25,8 @@ def collect_remotely(
     on_rows: RowSink | None,
 ) -> tuple[Collection, str, int]:
     """As `collect`, and also the backends that took part and the pool's threads."""
-    job = Job(Parcel(problem, frozenset(settings.heuristics), settings.additive), settings, runs)
+    parcel = Parcel(problem, frozenset(settings.heuristics), settings.additive, runs)
+    job = Job(parcel, settings, runs)
     job.extend(runs)
 
     def after_round() -> None:

@@ -17,11 +17,11 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sgs_jit.compile.problem import Problem
 from sgs_jit.compile.tensors import Compiled, compile_problem
-from sgs_jit.engine.cpu import CpuWorker, new_workers
+from sgs_jit.engine.cpu import CpuWorker, worker_maker
 from sgs_jit.engine.plan import make_plan
 from sgs_jit.engine.shard import Shard
 from sgs_jit.model.errors import InputError
@@ -47,6 +47,7 @@ class Parcel:
     problem: Problem
     heuristics: frozenset[str]  # of all the jobs on it
     additive: bool
+    runs: float = math.inf  # of all the owner's jobs, which decide the kernels worth compiling
     key: str = field(default_factory=lambda: os.urandom(8).hex())
 
 
@@ -90,6 +91,11 @@ def allow_concurrent_launches() -> None:
     os.environ.setdefault("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM", "1")
 
 
+class _Network(NamedTuple):
+    compiled: Compiled
+    new_worker: Callable[..., CpuWorker]
+
+
 def _size(compiled: Compiled) -> int:
     tensors = compiled.tensors
     arrays = tensors.utilities, tensors.additive.rows, tensors.logarithmic.rows
@@ -123,7 +129,7 @@ class Station:
 
     def __init__(self, announce: Callable[[], None] = lambda: None) -> None:
         self._announce = announce
-        self._compiled: dict[str, Compiled] = {}  # the oldest first
+        self._compiled: dict[str, _Network] = {}  # the oldest first
         self._bytes = 0
         self._compiling, self._stopping = threading.Lock(), threading.Lock()
         self._thread, self._turns = threading.local(), itertools.count()
@@ -138,9 +144,9 @@ class Station:
             for its_owner, stop in self._running.values():
                 stop[0] |= its_owner == owner
 
-    def _network(self, key: str, parcel: Parcel | bytes | None) -> Compiled | None:
-        if (compiled := self._compiled.get(key)) or parcel is None:
-            return compiled
+    def _network(self, key: str, parcel: Parcel | bytes | None) -> _Network | None:
+        if (network := self._compiled.get(key)) or parcel is None:
+            return network
         with self._compiling:
             if key not in self._compiled:
                 # The bytes come from the process that sent the task, never from a file.
@@ -150,8 +156,8 @@ class Station:
                 while self._compiled and (
                     self._bytes > CACHE_BYTES or len(self._compiled) >= CACHE_NETWORKS
                 ):
-                    self._bytes -= _size(self._compiled.pop(next(iter(self._compiled))))
-                self._compiled[key] = compiled
+                    self._bytes -= _size(self._compiled.pop(next(iter(self._compiled))).compiled)
+                self._compiled[key] = _Network(compiled, worker_maker(compiled, runs=own.runs))
             return self._compiled[key]
 
     def _on_gpu(
@@ -184,21 +190,23 @@ class Station:
             return None
 
     def _worker(
-        self, task: Task, portion: Portion, compiled: Compiled, notes: list[str]
+        self, task: Task, portion: Portion, network: _Network, notes: list[str]
     ) -> "CpuWorker | CudaWorker":
         """This thread's. Jobs on one network take turns in the same memory."""
+        compiled = network.compiled
         thread, plan = vars(self._thread), make_plan(compiled, portion.settings)
-        purpose = portion.parcel, task.backend, task.rows, portion.most
-        if thread.get("purpose") != purpose:
+        purpose = portion.parcel, task.backend, task.rows
+        fits = isinstance(thread.get("worker"), CpuWorker) or thread.get("most") == portion.most
+        if thread.get("purpose") != purpose or not fits:
             thread.update(purpose=None, worker=None)  # frees the old one's memory first
             gpu = None if task.backend == "cpu" else self._on_gpu(task, portion, compiled, notes)
-            worker = gpu or new_workers(compiled, plan, 1, rows=task.rows)[0]
+            worker = gpu or network.new_worker(plan, rows=task.rows)
             if isinstance(worker, CpuWorker):
                 kind = _types(compiled.tensors), *(kernel.name for kernel in worker.kernels)
                 if kind not in self._prepared:
                     worker.prepare(self._announce)
                     self._prepared.add(kind)
-            thread.update(purpose=purpose, worker=worker)
+            thread.update(purpose=purpose, worker=worker, most=portion.most)
         thread["worker"].follow(plan)
         return thread["worker"]
 
@@ -228,11 +236,11 @@ class Station:
     ) -> Reply:
         reply, left = Reply(), OVERTIME * task.seconds
         for portion in task.portions:
-            compiled = self._network(portion.parcel, parcels.get(portion.parcel))
-            if compiled is None:
+            network = self._network(portion.parcel, parcels.get(portion.parcel))
+            if network is None:
                 reply.missing = portion.parcel
                 break
-            worker = self._worker(task, portion, compiled, reply.notes)
+            worker = self._worker(task, portion, network, reply.notes)
             reply.backend, reply.chains, most = "cpu", 1, len(portion.runs)
             if not isinstance(worker, CpuWorker):
                 reply.backend, reply.chains = "cuda", worker.launcher.chains

@@ -209,7 +209,7 @@ class Sweeper:
         self._jobs, likely, explainer = [], rule.likely(), recent_explainers()
         for (problem, additive), group in groups.items():
             heuristics = frozenset().union(*(cell.settings.heuristics for cell in group))
-            parcel = Parcel(problem, heuristics, additive)
+            parcel = Parcel(problem, heuristics, additive, len(cells) * likely)
             describer = Describer(problem, additive, explainer)
             for cell in group:
                 target, stored = targets[cell.entry.key], self.stored[cell.entry.key]
