@@ -1,9 +1,11 @@
 """What the benchmarks share: the paper's settings, interleaved timing, and toulbar2."""
 
 import argparse
+import json
 import statistics
+import subprocess
+import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,12 +47,12 @@ class Toulbar2:
         self.network = load_network(source)
         sgs_jit.generate(replace(self.network, directed=False), out=self._file)
 
-    def solve(self, **options: int) -> tuple[float, float]:
-        """The seconds that solving alone takes, and the log probability of its explanation."""
-        import pytoulbar2
-
-        model = pytoulbar2.CFN(resolution=7, **options)
-        model.Read(str(self._file))
-        began = time.perf_counter()
-        explanation, *_ = model.Solve()
-        return time.perf_counter() - began, self.network.utility(explanation)
+    def solve(
+        self, solves: int, timeout: float | None = None, **options: int
+    ) -> tuple[float, float]:
+        """The least seconds that solving alone takes, and the log probability of the answer."""
+        script = Path(__file__).with_name("toulbar2_solve.py")
+        command = [sys.executable, script, self._file, str(solves), json.dumps(options)]
+        lines = subprocess.check_output(command, timeout=timeout).splitlines()
+        seconds, explanation = min(json.loads(line) for line in lines if line.startswith(b"["))
+        return seconds, self.network.utility(explanation)

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,14 @@ from common import TABLE_5, Toulbar2, argument_parser, print_machine, spread
 import sgs_jit
 
 SECONDS = 1.5  # of each timing, about
-TOULBAR2_MODES = {"toulbar2": {}, "toulbar2 with VAC": {"vac": 1}}
+TOULBAR2_CHANGES = [
+    ("preprocessNary", 0),
+    ("preprocessFunctional", 0),
+    ("elimDegree_preprocessing", 2),
+    ("elimDegree_preprocessing", 3),
+    ("DEE", 0),
+    ("vac", 1),
+]
 GSAT_LIKE = {"init": "UN", "search": "AG=0.7,NU=0.3", "utility": "additive", "max_tries": 1}
 
 
@@ -45,21 +53,35 @@ def per_flip(sample):
     return result.search_seconds / result.total_flips
 
 
+def best_options(solve):
+    """Takes up, one at a time, each change that saves toulbar2 a tenth of its time."""
+    chosen = {}
+    for name, value in TOULBAR2_CHANGES * 2:
+        if chosen.get(name) != value:
+            changed = chosen | {name: value}
+            with suppress(subprocess.TimeoutExpired):
+                if all(solve(changed, timeout=10) < 0.9 * solve(chosen) for _ in range(2)):
+                    chosen = changed
+    return chosen
+
+
 def network_rows(folder, name):
     """SGS is given the optimum as its target. toulbar2 is not, and also proves optimality."""
     peer = Toulbar2(folder / f"{name}.bif.gz")
     sample = sampler(peer.network, **TABLE_5[name])
     optimum = sample().target
 
-    def solve(mode):
-        solves = [peer.solve(**TOULBAR2_MODES[mode]) for _ in range(3)]
-        assert all(abs(value - optimum) < 1e-4 for _, value in solves)
-        return min(seconds for seconds, _ in solves)
+    def solve(options, timeout=None):
+        seconds, value = peer.solve(3, timeout, **options)
+        assert abs(value - optimum) < 1e-4
+        return seconds
 
-    mode, one = min(TOULBAR2_MODES, key=solve), partial(per_run, sample)
+    options, one, name = best_options(solve), partial(per_run, sample), name.capitalize()
+    tuned = ", ".join(f"`{option}={value}`" for option, value in options.items()) or "no change"
     return (
-        Row(f"{name.capitalize()}, a run", one, f"A solve by {mode}", partial(solve, mode)),
-        Row(f"{name.capitalize()}, a run on two threads", partial(one, 2), "On one", one),
+        Row(f"{name}, a run", one, "toulbar2", partial(solve, {})),
+        Row(f"{name}, a run", one, f"toulbar2 with {tuned}", partial(solve, options)),
+        Row(f"{name}, a run on two threads", partial(one, 2), "On one", one),
     )
 
 
@@ -109,9 +131,9 @@ def main():
         parser.error("--uf250 needs --ubcsat")
     print_machine()
     with tempfile.TemporaryDirectory() as folder:
-        rows, threaded = map(
-            list, zip(*map(partial(network_rows, arguments.networks), TABLE_5), strict=True)
-        )
+        by_network = [network_rows(arguments.networks, name) for name in TABLE_5]
+        default, tuned, threaded = zip(*by_network, strict=True)
+        rows = [*default, *tuned]
         if arguments.ubcsat:
             small = "3-SAT, V=30, C=102", "bpart:v=30,c=102,seed=1", 300
             rows.append(ubcsat_row(*small, arguments.ubcsat, "gsat", folder))

@@ -127,7 +127,7 @@ def exact_solvers(network: Network, timings: int) -> dict[str, float]:
         began = time.perf_counter()
         optimum = find_optimum(problem, additive=False, memory=ELIMINATION_BYTES)
         ours.append(time.perf_counter() - began)
-        solves = [peer.solve(), peer.solve(vac=1)]
+        solves = [peer.solve(2), peer.solve(2, vac=1)]
         if not optimum or any(abs(value - optimum.utility) > 1e-4 for _, value in solves):
             raise RuntimeError(f"{network.source}: elimination gave {optimum}, toulbar2 {solves}")
         theirs.append([seconds for seconds, _ in solves])
