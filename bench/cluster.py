@@ -6,11 +6,19 @@ network and for compiling it. The threads run half before and half after, which 
 
 import time
 
+import dask
 from common import TABLE_5, argument_parser, print_machine
 from distributed import LocalCluster
 
 import sgs_jit
 from sgs_jit.formats.load import load_network
+
+# As docs/cluster.md advises.
+QUIET_DASK = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
+}
 
 
 def main() -> None:
@@ -18,6 +26,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="of the job, about")
     options = parser.parse_args()
     print_machine()
+    dask.config.set(QUIET_DASK)
     network = load_network(options.networks / "munin1.bif.gz")
     settings = TABLE_5["munin1"] | {"backend": "cpu"}
     trial = sgs_jit.sample(network, **settings, threads=2, time_limit=1)

@@ -29,7 +29,7 @@ SPARE_LOSSES = 4  # workers that may die with no task done, beyond the cluster's
 
 
 class DaskPool:
-    task_seconds = 0.5
+    task_seconds = 1.0  # Dask spends over 10 ms on a task
 
     def __init__(self, client: Any, reporter: Reporter, *, own: bool) -> None:
         self._client, self._reporter, self._own = client, reporter, own
